@@ -1,0 +1,51 @@
+"""Learn one classification tree that a person can read, check and deploy.
+
+Names are imported on first use, so that opening a saved tree loads neither Numba nor scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from plaintree.errors import InputError
+    from plaintree.estimators import C45Classifier, CARTClassifier, ID3Classifier, TreeClassifier
+    from plaintree.files import read_table
+    from plaintree.learn.measures import entropy, information_gain, rank_splits
+    from plaintree.tree.model import Tree
+    from plaintree.tree.storage import load
+
+__all__ = [
+    "C45Classifier",
+    "CARTClassifier",
+    "ID3Classifier",
+    "InputError",
+    "Tree",
+    "TreeClassifier",
+    "entropy",
+    "information_gain",
+    "load",
+    "rank_splits",
+    "read_table",
+]
+
+_HOMES = {
+    "errors": ["InputError"],
+    "estimators": ["C45Classifier", "CARTClassifier", "ID3Classifier", "TreeClassifier"],
+    "files": ["read_table"],
+    "learn.measures": ["entropy", "information_gain", "rank_splits"],
+    "tree.model": ["Tree"],
+    "tree.storage": ["load"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"plaintree.{module}"), name)
+    raise AttributeError(f"module 'plaintree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,20 @@
+"""The error that bad input raises, and wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that plaintree cannot use. The message names the cause and the remedy."""
+
+
+def no_such_column(name: object, present: Iterable[object], need: str = "") -> InputError:
+    """An error for an absent column, with the likeliest intended one. `need` says who wants it."""
+    spelled = {str(other).casefold(): other for other in present}
+    close = get_close_matches(str(name).casefold(), spelled, n=1)
+    if close:
+        hint = f"Did you mean {spelled[close[0]]!r}?"
+    else:
+        shown = ", ".join(repr(other) for other in list(spelled.values())[:12])
+        hint = f"The columns are {shown}{', ...' if len(spelled) > 12 else ''}."
+    return InputError(f"There is no column {name!r}{f', which {need}' if need else ''}. {hint}")
