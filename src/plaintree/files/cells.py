@@ -1,0 +1,102 @@
+"""One column of one batch, parsed only as far as is needed, and never twice."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from plaintree.files.arrays import Mask, among, as_text, only, present, to_numpy, whole
+from plaintree.files.dates import cast_iso, parse_dates
+from plaintree.files.numbers import Numbers, cast_plain, parse_numbers
+
+# Missing among numbers or dates, but categories among words.
+GAP_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "\\n", "-", "–", "—")
+SPACE = " \t\r\n\x00\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+
+class Cells:
+    def __init__(self, column: pa.ChunkedArray, missing: Collection[str]) -> None:
+        self.column = column
+        self.missing = missing
+
+    @cached_property
+    def text(self) -> pa.ChunkedArray:
+        return as_text(self.column)
+
+    @cached_property
+    def quick(self) -> pa.ChunkedArray | None:
+        """The column as numbers or dates, where its type or a plain cast already gives them."""
+        kind = self.column.type
+        if pa.types.is_date(kind):
+            return self.column.cast(pa.date32())
+        if pa.types.is_timestamp(kind):
+            moments = self.column.cast(pa.timestamp(kind.unit))
+            if kind.unit == "ns":
+                moments = pc.ceil_temporal(moments, unit="microsecond")
+            return moments.cast(pa.timestamp("us"))
+        if pa.types.is_floating(kind) and not self.missing:
+            numbers = self.column.cast(pa.float64())
+            return only(numbers, ~to_numpy(pc.is_nan(numbers), bool))
+        if pa.types.is_signed_integer(kind) and not self.missing:
+            return self.column.cast(pa.int64())
+        if pa.types.is_floating(kind):  # As text, 1.0 would lose its point and 0.1f its digits.
+            numbers = self.column.cast(pa.float64())
+            return only(numbers, ~among(self.text, self.missing) & present(self.text))
+        cells = self.text
+        if self.missing:
+            cells = only(cells, ~among(cells, self.missing))
+        numbers = cast_plain(cells)
+        return cast_iso(cells) if numbers is None else numbers
+
+    @cached_property
+    def _encoded(self) -> tuple[pa.Array, pa.Array]:
+        chunks = self.text.dictionary_encode().chunks
+        if not chunks:
+            return pa.nulls(0, pa.string()), pa.nulls(0, pa.int32())
+        return chunks[-1].dictionary, whole(pa.chunked_array([c.indices for c in chunks]))
+
+    @property
+    def written(self) -> pa.Array:
+        """The distinct cells. The properties below have one entry for each of them."""
+        return self._encoded[0]
+
+    @property
+    def indices(self) -> pa.Array:
+        """Each row's position in `written`."""
+        return self._encoded[1]
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        return np.bincount(
+            to_numpy(self.indices.drop_null(), np.int32), minlength=len(self.written)
+        )
+
+    @cached_property
+    def values(self) -> pa.Array:
+        """Without surrounding space, and null where missing in any kind of column."""
+        trimmed = pc.utf8_trim(self.written, SPACE)
+        return only(trimmed, ~among(trimmed, ["", "?", *self.missing]))
+
+    @cached_property
+    def filled(self) -> Mask:
+        """Whether a value would not be missing among numbers or dates."""
+        return present(self.values) & ~among(pc.ascii_lower(self.values), GAP_WORDS)
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return parse_numbers(self.values)
+
+    @cached_property
+    def dates(self) -> dict[str, pa.Array]:
+        return parse_dates(only(self.values, ~present(self.numbers.plain["point"])))
+
+    def first(self, chosen: Mask, most: int, row: Callable[[int], int]) -> list[tuple[int, str]]:
+        """The first rows that hold a chosen value, each with that value."""
+        if most <= 0 or not chosen.any():
+            return []
+        codes = to_numpy(self.indices, np.int32)
+        rows = np.flatnonzero(chosen[codes] & present(self.indices))[:most]
+        return [(row(int(at)), self.values[int(codes[at])].as_py()) for at in rows]

@@ -1,0 +1,157 @@
+"""What a column's cells say of its kind. It adds up over batches, however the rows are cut."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from plaintree.files.arrays import Mask, from_numpy, matches, only, present, to_numpy
+from plaintree.files.cells import Cells
+from plaintree.files.dates import HAS_CLOCK, ORDERS
+from plaintree.files.numbers import EITHER_MARK, MARKS, beyond_float, is_whole
+
+STYLES = (*MARKS, *ORDERS)
+MANY = 12  # More distinct numbers than this are measurements rather than grades.
+MOST_WORDS = 1_000_000  # Past this, a column's spellings are not compared.
+_EXAMPLES = 3
+
+Example = tuple[int, str]  # A row of the source, and its value.
+
+
+class Evidence:
+    def __init__(self, as_text: bool) -> None:
+        self.as_text = as_text  # Every value is a word, whatever it looks like.
+        self.filled = 0
+        self.fits = dict.fromkeys(STYLES, 0)
+        self.misfits: dict[str, list[Example]] = {style: [] for style in STYLES}
+        self.doubt: dict[tuple[str, ...], str] = {}  # A value that two styles read differently.
+        self.sample: set[object] = set()  # Distinct numbers or dates, until there are MANY.
+        self.units: set[str] = set()  # With "" for a bare number other than zero.
+        self.fractional = self.has_clock = self.has_comma = self.beyond_int64 = False
+        self.rounded = ""  # A whole number that float64 cannot hold.
+        self.padded = ""  # A number with a leading zero.
+        self.too_many_words = False
+        self._words: list[tuple[pa.Array, NDArray[np.int64]]] = []
+
+    def add(self, cells: Cells, row: Callable[[int], int]) -> None:
+        """Count a batch. `row` turns a position in it into a row of the source."""
+        if cells.column.null_count == len(cells.column):
+            return
+        if self.as_text:
+            self._add_words(cells, present(cells.values))
+        elif cells.quick is not None:
+            self._add_plain(cells, row)
+        else:
+            self._add_written(cells, row)
+
+    def styles(self, family: tuple[str, ...]) -> list[str]:
+        """The styles in which every cell can be read."""
+        return [style for style in family if self.fits[style] == self.filled]
+
+    def words(self) -> tuple[pa.Array, NDArray[np.int64]]:
+        """The distinct values that are neither numbers nor dates, and their counts."""
+        if not self._words:
+            return pa.nulls(0, pa.string()), np.zeros(0, np.int64)
+        encoded = pa.concat_arrays([values for values, _ in self._words]).dictionary_encode()
+        weights = np.concatenate([counts for _, counts in self._words])
+        counts = np.bincount(to_numpy(encoded.indices), weights).astype(np.int64)
+        self._words = [(encoded.dictionary, counts)]
+        if len(counts) > MOST_WORDS:
+            self.too_many_words, self._words = True, []
+            return self.words()
+        return self._words[0]
+
+    def _add_words(self, cells: Cells, chosen: Mask) -> None:
+        if chosen.any() and not self.too_many_words:
+            self._words.append((cells.values.filter(from_numpy(chosen)), cells.counts[chosen]))
+            sizes = [len(counts) for _, counts in self._words]
+            if sum(sizes) > 2 * sizes[0] + 1000:  # Doubling keeps the total work linear.
+                self.words()
+
+    def _add_plain(self, cells: Cells, row: Callable[[int], int]) -> None:
+        typed = cells.quick
+        assert typed is not None
+        filled = len(typed) - typed.null_count
+        if not filled:
+            return
+        self.filled += filled
+        self._add_sample(typed)
+        if pa.types.is_temporal(typed.type):
+            self.has_clock |= typed.type != pa.date32()
+            fitting: tuple[str, ...] = ORDERS
+        elif typed.type == pa.int64():
+            fitting = MARKS
+            ends = pc.min_max(typed).as_py().values()
+            if not self.rounded and max(map(abs, ends)) > 2**53:
+                self.rounded = str(next(iter(beyond_float(typed.cast(pa.string()))), ""))
+        else:
+            self.fractional = True
+            fitting = ("point",) if self._rules_out_comma(cells, row) else MARKS
+        if "point" in fitting and "" not in self.units and pc.any(typed.cast(pa.bool_())).as_py():
+            self.units.add("")
+        for style in fitting:
+            self.fits[style] += filled
+
+    def _rules_out_comma(self, cells: Cells, row: Callable[[int], int]) -> bool:
+        """Whether a column that reads plainly with a decimal point reads no other way."""
+        if cells.column.type != pa.string():
+            return True
+        doubted = None
+        for text in (cells.column.slice(0, 200), cells.column):
+            assert cells.quick is not None
+            pointed = matches(text, r"\.") & present(cells.quick.slice(0, len(text)))
+            if (clear := pointed & ~matches(text, EITHER_MARK)).any():
+                at = int(clear.argmax())
+                if not self.misfits["comma"]:
+                    self.misfits["comma"].append((row(at), text[at].as_py()))
+                return True
+            doubted = text[int(pointed.argmax())].as_py() if pointed.any() else None
+        if doubted:
+            self.doubt.setdefault(MARKS, doubted)
+        return False
+
+    def _add_written(self, cells: Cells, row: Callable[[int], int]) -> None:
+        self.filled += int(cells.counts[cells.filled].sum())
+        readings = cells.numbers.plain | cells.dates
+        fits = {style: present(reading) for style, reading in readings.items()}
+        for style, fit in fits.items():
+            self.fits[style] += int(cells.counts[fit].sum())
+            wanted = _EXAMPLES - len(self.misfits[style])
+            self.misfits[style] += cells.first(cells.filled & ~fit, wanted, row)
+        for family in (MARKS, ORDERS):
+            differ = to_numpy(pc.not_equal(*(readings[style] for style in family)), bool)
+            if differ.any():
+                self.doubt.setdefault(family, cells.values[int(differ.argmax())].as_py())
+        number, date = fits["point"] | fits["comma"], fits["dmy"] | fits["mdy"]
+        self._add_words(cells, present(cells.values) & ~number & ~date)
+        if date.any():
+            self.has_clock |= bool((matches(cells.values, HAS_CLOCK) & date).any())
+            self._add_sample(pc.coalesce(*cells.dates.values()))
+        if number.any():
+            self._add_numbers(cells, number)
+
+    def _add_numbers(self, cells: Cells, number: Mask) -> None:
+        point, comma = cells.numbers.plain.values()
+        plain = pc.coalesce(point, comma)
+        self._add_sample(plain.cast(pa.float64()))
+        self.fractional |= bool((number & ~is_whole(point) & ~is_whole(comma)).any())
+        self.has_comma |= bool((number & matches(cells.values, ",")).any())
+        counted = only(cells.numbers.units, number & matches(plain, "[1-9]"))
+        self.units.update(counted.unique().drop_null().to_pylist())
+        padded = number & matches(cells.values, r"^0\d[\d.]*$")
+        if padded.any() and not self.padded:
+            self.padded = cells.values[int(padded.argmax())].as_py()
+        if rounded := beyond_float(plain):
+            self.rounded = self.rounded or str(rounded[0])
+        long = plain.filter(pc.match_substring_regex(plain, r"^-?\d{19,}$")).to_pylist()
+        self.beyond_int64 |= any(len(n) > 40 or not -(2**63) <= int(n) < 2**63 for n in long)
+
+    def _add_sample(self, typed: pa.Array) -> None:
+        for part in (typed.slice(0, 200), typed):
+            if len(self.sample) <= MANY:
+                distinct = part.unique().drop_null().slice(0, MANY + 1)
+                if pa.types.is_temporal(distinct.type):
+                    distinct = distinct.cast(pa.timestamp("us")).cast(pa.int64())
+                self.sample.update(distinct.to_pylist())

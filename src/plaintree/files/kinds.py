@@ -1,0 +1,269 @@
+"""From the evidence on every column to a plan for each, with notes, or a refusal."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from plaintree.errors import InputError
+from plaintree.files.arrays import among, from_numpy, matches, present
+from plaintree.files.cells import GAP_WORDS
+from plaintree.files.dates import ORDERS
+from plaintree.files.evidence import MANY, STYLES, Evidence
+from plaintree.files.numbers import MARKS, parse_numbers
+from plaintree.files.options import Notation, ReadOptions
+from plaintree.files.plans import CATEGORY, Plan
+from plaintree.files.spellings import listed, merge_spellings
+from plaintree.limits import MAX_CLASSES, check_limit
+from plaintree.schema import Column
+
+_STYLE_NAMES = {
+    "point": "a decimal point",
+    "comma": "a decimal comma",
+    "dmy": "the day first",
+    "mdy": "the month first",
+}
+
+
+@dataclass
+class Subject:
+    """A column to be read."""
+
+    name: str
+    position: int
+    evidence: Evidence
+    notation: Notation  # The model's when scoring; otherwise only what the options say.
+    trained: Column | None = None
+    is_target: bool = False
+    categorical: bool = False
+    numeric: bool = False
+
+
+@dataclass
+class Judge:
+    subjects: Sequence[Subject]
+    options: ReadOptions
+    separator: str  # Empty where the format stores numbers itself.
+    place: Callable[[int], str]
+    notes: list[str]
+
+    def __post_init__(self) -> None:
+        # A column that can be read in only one style speaks for the file.
+        self._shown: set[str] = set()
+        self._restyled: set[tuple[str, ...]] = set()
+        for subject in self.subjects:
+            for family in (MARKS, ORDERS):
+                if len(styles := subject.evidence.styles(family)) == 1:
+                    self._shown.add(styles[0])
+                    if styles[0] != (subject.notation.style or "point"):
+                        self._restyled.add(family)
+
+    def plan(self, subject: Subject) -> Plan:
+        seen = subject.evidence
+        if subject.trained is not None and subject.trained.kind == "category":
+            return Plan(subject.name, CATEGORY, subject.notation, trained=subject.trained)
+        if subject.is_target:
+            return self._target(subject)
+        if subject.trained is not None or subject.numeric:
+            family = ORDERS if subject.trained and subject.trained.kind == "date" else MARKS
+            if not seen.styles(family):
+                raise self._strays(subject, max(family, key=seen.fits.__getitem__))
+            return self._dates(subject) if family == ORDERS else self._numbers(subject)
+        if seen.as_text:
+            return self._text(subject)
+        if seen.padded and seen.fits["point"] * 2 > seen.filled:
+            self.notes.append(
+                f"{subject.name!r} is text, since {seen.padded!r} has a leading zero. "
+                f"If it holds amounts, add --numeric {subject.name!r}."
+            )
+        elif seen.beyond_int64 and not seen.fractional:
+            self.notes.append(f"{subject.name!r} is text: its numbers are too long to be exact.")
+        elif seen.styles(MARKS):
+            if len(seen.units - {""}) < 2 or len(seen.sample) > MANY:
+                return self._numbers(subject)
+        elif seen.styles(ORDERS):
+            return self._dates(subject)
+        else:
+            self._check_strays(subject)
+        return self._text(subject)
+
+    def _numbers(self, subject: Subject) -> Plan:
+        seen, name = subject.evidence, subject.name
+        style, certain = self._style(subject, MARKS)
+        unit = self._unit(subject)
+        doubt = seen.doubt.get(MARKS, "")
+        fractional = seen.fractional or ("." if style == "point" else ",") in doubt
+        exact = seen.filled and not fractional and not seen.beyond_int64
+        if seen.rounded and not exact and subject.trained is None:
+            raise InputError(
+                f"Column {name!r} holds {seen.rounded}, which is too long to be compared exactly "
+                f"with its other numbers. Round it, or add --categorical {name!r}."
+            )
+        if style == "comma" and (seen.has_comma or doubt):
+            self.notes.append(f"{name!r} is read with a decimal comma.")
+        notation = replace(subject.notation, unit=unit)
+        if certain and (style == "comma" or seen.has_comma or self.separator not in (",", "")):
+            notation = replace(notation, style=style, separator=self.separator)
+        return Plan(name, pa.int64() if exact else pa.float64(), notation, style)
+
+    def _unit(self, subject: Subject) -> str:
+        units, before = subject.evidence.units, subject.notation.unit
+        named = sorted(units - {""})
+        if len(named) > 1 or ("%" in units and "" in units):
+            raise InputError(
+                f"Column {subject.name!r} mixes numbers in {listed(named)}"
+                f"{' with bare numbers' if '' in units else ''}. Write them all in one unit."
+            )
+        unit = named[0] if named else ""
+        if subject.trained is not None and unit and unit != before and (before or unit == "%"):
+            raise InputError(
+                f"Column {subject.name!r} is in {unit!r}, but in training it was "
+                f"{f'in {before!r}' if before else 'bare numbers'}. Write it as it was then."
+            )
+        if unit or (before == "%" and units):
+            self.notes.append(f"In {subject.name!r}, 12 stands for 12 {unit or before}.")
+        return unit
+
+    def _dates(self, subject: Subject) -> Plan:
+        style, certain = self._style(subject, ORDERS)
+        seen, notation = subject.evidence, subject.notation
+        if certain and (ORDERS in seen.doubt or len(seen.styles(ORDERS)) == 1):
+            self.notes.append(f"{subject.name!r} is read with {_STYLE_NAMES[style]}.")
+        if certain:
+            notation = replace(notation, style=style)
+        kind = pa.timestamp("us") if seen.has_clock else pa.date32()
+        return Plan(subject.name, kind, notation, style)
+
+    def _style(self, subject: Subject, family: tuple[str, ...]) -> tuple[str, bool]:
+        """The style to read in, and whether anything showed it to be the file's."""
+        styles, before = subject.evidence.styles(family), subject.notation
+        if len(styles) == 1:
+            return styles[0], True
+        if told := self.options.decimal if family == MARKS else self.options.date_order:
+            return told, True
+        doubt = subject.evidence.doubt.get(family, "")
+        if family == MARKS and "." in doubt and not self.separator:
+            return "point", False
+        remembered = before.style in family and family not in self._restyled
+        if remembered and (family == ORDERS or before.separator == self.separator):
+            return before.style, True
+        if len(shown := self._shown.intersection(family)) == 1:
+            return shown.pop(), True
+        if not doubt:
+            return family[0], False
+        if family == MARKS and self.separator == ",":
+            return "point", True
+        if remembered:
+            return before.style, True
+        if family == MARKS and "." in doubt and self.separator != ";":
+            return "point", True
+        problem, remedy = (
+            ("its mark may separate decimals or thousands", "--decimal point or --decimal comma")
+            if family == MARKS
+            else ("day and month cannot be told apart", "--date-order dmy or --date-order mdy")
+        )
+        raise InputError(
+            f"Column {subject.name!r} is ambiguous: in {doubt!r}, {problem}. Add {remedy}."
+        )
+
+    def _check_strays(self, subject: Subject) -> None:
+        """Refuse numbers or dates with a few words among them. Grades and codes are text."""
+        seen = subject.evidence
+        style = max(STYLES, key=seen.fits.__getitem__)
+        fits, strays = seen.fits[style], seen.filled - seen.fits[style]
+        words, counts = seen.words()
+        real = ~among(pc.ascii_lower(words), GAP_WORDS)
+        few_words = real.sum() <= 3 and not seen.too_many_words
+        if len(seen.sample) > MANY:
+            refused = strays * 10 <= seen.filled or few_words
+        else:
+            measured = seen.fractional or style in ORDERS or len(seen.sample) * 2 > fits
+            refused = measured and fits >= 3 * strays and strays <= 2
+        if refused or (fits and not counts[real].sum() and not seen.too_many_words):
+            raise self._strays(subject, style)
+        if fits > strays:
+            self.notes.append(
+                f"{subject.name!r} is text, since {strays:,} of its cells are not "
+                f"{'numbers' if style in MARKS else 'dates'}{self._examples(seen, style, 1)}."
+            )
+
+    def _examples(self, seen: Evidence, style: str, most: int = 3) -> str:
+        found = [f"{self.place(row)} has {value[:40]!r}" for row, value in seen.misfits[style]]
+        return f" ({'; '.join(found[:most])})" if found else ""
+
+    def _strays(self, subject: Subject, style: str) -> InputError:
+        seen, name = subject.evidence, subject.name
+        kind, strays = "number" if style in MARKS else "date", seen.filled - seen.fits[style]
+        family = MARKS if style in MARKS else ORDERS
+        mixed = len({seen.fits[other] for other in family}) > 1 and not len(seen.words()[0])
+        word = repr(seen.misfits[style][0][1][:40]) if seen.misfits[style] else "TEXT"
+        return InputError(
+            f"Column {name!r} {'was trained on' if subject.trained else 'holds'} {kind}s"
+            f"{f' with {_STYLE_NAMES[style]}' if mixed and not subject.trained else ''}, but "
+            f"{'1 cell does' if strays == 1 else f'{strays:,} cells do'} not fit"
+            f"{self._examples(seen, style)}. Correct the file, add --missing {word} if that "
+            f"means unknown, or fit with --categorical {name!r}."
+        )
+
+    def _text(self, subject: Subject, gaps_missing: bool = False) -> Plan:
+        name, (words, counts) = subject.name, subject.evidence.words()
+        merged, apart = merge_spellings(words, counts, subject.notation.keep_case)
+        if merged:
+            pairs = [f"{rare!r} as {common!r}" for rare, common in sorted(merged.items())]
+            more = f", and {len(pairs) - 4:,} more" if len(pairs) > 4 else ""
+            self.notes.append(
+                f"Merged spellings in {name!r}: {', '.join(pairs[:4])}{more}. "
+                "--keep-case keeps letter cases apart."
+            )
+        if apart:
+            self.notes.append(
+                f"In {name!r}, {listed(apart[0])} are kept apart, as their case may carry meaning."
+            )
+        if (gaps := _gap_words(words)) and not gaps_missing and not subject.is_target:
+            verb = "is a category" if len(gaps) == 1 else "are categories"
+            self.notes.append(
+                f"In {name!r}, {listed(gaps)} {verb}. "
+                f"If that means unknown, add --missing {gaps[0]!r}."
+            )
+        return Plan(name, CATEGORY, subject.notation, spellings=merged, gaps_missing=gaps_missing)
+
+    def _target(self, subject: Subject) -> Plan:
+        """Labels stay as they are written, so only plainly written whole numbers are typed."""
+        name, (words, counts) = subject.name, subject.evidence.words()
+        if subject.evidence.too_many_words:
+            raise InputError(f"The target {name!r} has over a million values. Choose another.")
+        filled = ~among(pc.ascii_lower(words), GAP_WORDS)
+        labels = words.filter(from_numpy(filled))
+        plain = pc.coalesce(*parse_numbers(labels).plain.values())
+        numeric = bool(len(labels) and present(plain).all()) and not subject.categorical
+        many = len(labels) > MANY or len(labels) > max(4, counts[filled].sum() / 2)
+        if numeric and many and matches(plain, r"\.\d*[1-9]").any():
+            raise InputError(
+                f"The target {name!r} holds continuous numbers ({listed(labels[:3].to_pylist())}), "
+                "but a classification tree needs classes. Choose another column with --target, "
+                f"or add --categorical {name!r} if each value is a class."
+            )
+        check_limit(len(labels), MAX_CLASSES, f"classes in {name!r}", "Choose another --target.")
+        gaps = [word for word in _gap_words(words) if numeric or re.search(r"\w", word)]
+        if gaps and not numeric and not subject.categorical:
+            raise InputError(
+                f"The target {name!r} holds {gaps[0]!r}, which may be a class or an unknown label. "
+                f"Add --missing {gaps[0]!r} to leave those rows out, "
+                f"or --categorical {name!r} to keep it as a class."
+            )
+        if gaps and numeric:
+            self.notes.append(f"In the target {name!r}, {listed(gaps)} is read as missing.")
+        if numeric and matches(labels, r"^(?:0|-?[1-9]\d{0,14})$").all():
+            return Plan(name, pa.int64(), subject.notation, "point")
+        plan = self._text(subject, gaps_missing=numeric)
+        if numeric:  # 1 and 1.0 are one class.
+            written = set(labels.to_pylist())
+            twins = {w: w[:-2] for w in written if w.endswith(".0") and w[:-2] in written}
+            return replace(plan, spellings=twins)
+        return plan
+
+
+def _gap_words(words: pa.Array) -> list[str]:
+    return sorted(words.filter(from_numpy(among(pc.ascii_lower(words), GAP_WORDS))).to_pylist())

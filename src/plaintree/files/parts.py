@@ -1,0 +1,122 @@
+"""One file of a source, and its cells before any kind is judged."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO, cast
+
+import pyarrow as pa
+
+from plaintree.errors import InputError
+from plaintree.files.arrays import texts
+from plaintree.files.layout import Row
+from plaintree.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+
+BATCH_BYTES = 2**23
+
+
+class File:
+    """Bytes that can be read again, unzipped, even if they came from a pipe."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.name = "Standard input" if path == "-" else path
+        self.suffix = Path(path.lower().removesuffix(".gz")).suffix
+        self.data: bytes | None = None
+        with self.guarded():
+            if path == "-":
+                self.data = sys.stdin.buffer.read()
+            elif not Path(path).is_file():
+                self.data = Path(path).read_bytes()
+            self.size = Path(path).stat().st_size if self.data is None else len(self.data)
+            with self.stored() as stream:
+                self.zipped = stream.read(2) == b"\x1f\x8b"
+            with self.open() as stream:
+                self.start = stream.read(4096)
+
+    def stored(self) -> IO[bytes]:
+        return open(self.path, "rb") if self.data is None else io.BytesIO(self.data)
+
+    def open(self) -> IO[bytes]:
+        if self.zipped:
+            zipped = self.path if self.data is None else io.BytesIO(self.data)
+            return cast(IO[bytes], gzip.open(zipped))
+        return self.stored()
+
+    def native(self) -> pa.NativeFile:
+        """The same bytes for Arrow's threads, which then need nothing of Python."""
+        if self.data is None:
+            stream = pa.OSFile(self.path.encode(errors="surrogateescape"))
+        else:
+            stream = pa.BufferReader(_owned(self.data))
+        return pa.CompressedInputStream(stream, "gzip") if self.zipped else stream
+
+    def text(self, encoding: str) -> IO[str]:
+        return io.TextIOWrapper(self.open(), encoding, newline="")
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not all in one encoding ({error}). "
+                "Name the right one with --encoding, or save the file as UTF-8."
+            ) from None
+        except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
+            cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+            raise InputError(f"{self.name} cannot be read: {cause}.") from None
+
+
+def _owned(data: bytes) -> pa.Buffer:
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
+class Part:
+    separator = ""  # Empty unless the file is delimited text.
+    declares_types = False  # Then a text column is text, whatever it looks like.
+    numeric: Collection[int] = ()  # Columns of text cells that the file declares to be numbers.
+    header: list[str]
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.notes: list[str] = []
+
+    def tables(self, whole: bool) -> Iterator[pa.Table]:
+        """The rows in order, with columns as in `header`, in batches unless `whole`."""
+        raise NotImplementedError
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1:,}"
+
+
+class LoadedPart(Part):
+    """A format that is read in one piece."""
+
+    table: pa.Table
+    lines: Sequence[int] = ()
+    line_word = "line"
+
+    def tables(self, whole: bool) -> Iterator[pa.Table]:
+        yield self.table
+
+    def place(self, row: int) -> str:
+        return f"{self.line_word} {self.lines[row]}" if self.lines else super().place(row)
+
+
+def table_of(rows: Sequence[Row], width: int) -> pa.Table:
+    columns = [texts(cell or None for cell in column) for column in zip_longest(*rows)]
+    columns += [pa.nulls(len(rows), pa.string())] * (width - len(columns))
+    return pa.Table.from_arrays(columns, [str(at) for at in range(width)])
+
+
+def check_size(rows: int = 0, columns: int = 0) -> None:
+    check_limit(columns, MAX_COLUMNS, "columns", "Keep only the columns that matter.")
+    check_limit(rows, MAX_ROWS, "rows", "Read them in batches with --memory, or take a sample.")

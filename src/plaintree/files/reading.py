@@ -1,0 +1,214 @@
+"""Reading a table: one pass gathers evidence on each column, and a second gives it its type."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from plaintree.errors import InputError
+from plaintree.files.arrays import as_text, whole
+from plaintree.files.cells import Cells
+from plaintree.files.formats import Parquet
+from plaintree.files.kinds import Judge, Subject
+from plaintree.files.layout import Names
+from plaintree.files.options import Progress, ReadOptions
+from plaintree.files.parts import check_size
+from plaintree.files.plans import Plan
+from plaintree.files.sources import Block, Location, Source
+from plaintree.files.subjects import Target, check_header, for_scoring, for_training
+from plaintree.schema import Column
+
+T = TypeVar("T")
+_CELLS_WORTH_THREADS = 200_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: pa.Table  # Typed, with the target and without ignored columns.
+    cells: pa.Table  # The input's own cells, row for row with `table`.
+    from_csv: bool
+    target: str | None  # As `table` names it.
+    notes: list[str]
+
+    def find(self, name: str, need: str = "") -> str:
+        """The column that a user means by `name`, or an error with a suggestion."""
+        return self.table.column_names[Names(self.table.column_names).find(name, need)]
+
+
+class Batches:
+    """A source whose kinds were judged on all its rows. Each iteration reads it afresh."""
+
+    def __init__(
+        self,
+        path: Location,
+        options: ReadOptions | None = None,
+        *,
+        target: Target = None,
+        columns: Sequence[Column] | None = None,
+        needed: Collection[str | int] | None = None,
+        progress: Progress | None = None,
+        in_memory: bool = False,
+    ) -> None:
+        options = options or ReadOptions()
+        self._progress = progress or (lambda stage, share: None)
+        self._progress("Reading", None)
+        self._source = source = Source(path, options)
+        self._scoring = columns is not None
+        self._kept: list[tuple[Block, list[Cells]]] | None = [] if in_memory else None
+        if in_memory:
+            check_size(sum(part.rows for part in source.parts if isinstance(part, Parquet)))
+        if columns is not None:
+            self._subjects = for_scoring(source, options, target, columns, needed)
+        blocks = source.blocks(in_memory, self._scoring)
+        first = next(blocks, None)
+        if first is None and columns is None:
+            raise InputError(f"{source.name} has no rows below its header. Add some.")
+        if first is not None and columns is None:
+            self._subjects = for_training(source, options, target, first.cells.schema)
+        self._survey(chain([first] if first else [], blocks))
+        self._judge(options)
+        self.from_csv = all(part.separator for part in source.parts)
+        self.notes = source.notes
+        self.target = next((s.name for s in self._subjects if s.is_target), None)
+        self.schema = pa.schema([plan.arrow_field() for plan in self._plans.values()])
+
+    def _survey(self, blocks: Iterable[Block]) -> None:
+        self.rows = 0
+        header = self._source.header
+        self._blank = {at for at, name in enumerate(header) if not name.strip()}
+        for block in blocks:
+            self.rows += len(block.cells)
+            self._progress(f"Reading ({self.rows:,} rows)", None)
+            cells = self._cells(block)
+            if self._kept is not None:
+                check_size(self.rows)
+                self._kept.append((block, cells))
+            self._blank = {at for at in self._blank if _is_blank(block.cells.column(at))}
+
+            def observe(subject: Subject, column: Cells, block: Block = block) -> None:
+                if subject.trained is None or subject.trained.kind != "category":
+                    subject.evidence.add(column, block.row)
+
+            self._each(observe, block, self._subjects, cells)
+
+    def _judge(self, options: ReadOptions) -> None:
+        source = self._source
+        if not options.header:  # Only those at the edges are a spreadsheet's margin.
+            filled = [at for at in range(len(source.header)) if at not in self._blank] or [0]
+            self._blank -= set(range(filled[0], filled[-1] + 1))
+        if not self._scoring and options.header:
+            check_header(source, self._subjects)
+        judge = Judge(self._subjects, options, source.first.separator, source.place, source.notes)
+        self._plans: dict[int, Plan] = {
+            order: judge.plan(subject)
+            for order, subject in enumerate(self._subjects)
+            if self._scoring or subject.is_target or subject.position not in self._blank
+        }
+        self._shown = [at for at in range(len(source.header)) if at not in self._blank]
+        written = source.header if options.header else source.names
+        self._written = [written[at] for at in self._shown]
+
+    def _cells(self, block: Block) -> list[Cells]:
+        return [Cells(block.cells.column(s.position), s.notation.missing) for s in self._subjects]
+
+    def _each(self, work: Callable[..., T], block: Block, *arguments: Sequence[Any]) -> list[T]:
+        """Arrow's kernels release the GIL, so columns are worked on side by side."""
+        rows, count = len(block.cells), len(arguments[0])
+        if rows < 5000 or rows * count < _CELLS_WORTH_THREADS:
+            return list(map(work, *arguments))
+        from concurrent.futures import ThreadPoolExecutor
+
+        results = []
+        pool = ThreadPoolExecutor(pa.cpu_count())
+        try:
+            for result in pool.map(work, *arguments):
+                results.append(result)
+                if self._kept is not None:
+                    self._progress("Judging columns", len(results) / count)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+    def with_cells(self) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Each batch typed, and as it was written. A table with no rows gives one empty batch."""
+        if not self.rows:
+            nothing = [pa.nulls(0, pa.string())] * len(self._shown)
+            typed = [pa.nulls(0, field.type) for field in self.schema]
+            yield (
+                pa.Table.from_arrays(typed, schema=self.schema),
+                pa.Table.from_arrays(nothing, self._written),
+            )
+            return
+        blocks = self._source.blocks(False, self._scoring)
+        for block, cells in self._kept or ((block, self._cells(block)) for block in blocks):
+            chosen = [cells[order] for order in self._plans]
+            typed = self._each(Plan.read, block, list(self._plans.values()), chosen)
+            table = pa.Table.from_arrays(typed, schema=self.schema)
+            written = block.cells.select(self._shown).rename_columns(self._written)
+            yield (table if typed else block.cells.select([])), written
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        for table, _ in self.with_cells():
+            yield pa.RecordBatch.from_arrays(list(map(whole, table.columns)), schema=self.schema)
+
+
+def read_file(
+    path: Location,
+    options: ReadOptions | None = None,
+    *,
+    target: Target = None,
+    columns: Sequence[Column] | None = None,
+    needed: Collection[str | int] | None = None,
+    progress: Progress | None = None,
+) -> Reading:
+    """Read a whole table. The package's docstring explains the arguments."""
+    source = Batches(
+        path,
+        options,
+        target=target,
+        columns=columns,
+        needed=needed,
+        progress=progress,
+        in_memory=True,
+    )
+    tables, cells = zip(*source.with_cells(), strict=True)
+    if any(other.schema != cells[0].schema for other in cells):  # Files of different types.
+        cells = tuple(
+            pa.Table.from_arrays(list(map(as_text, c.columns)), c.column_names) for c in cells
+        )
+    written = pa.concat_tables(cells)
+    table = pa.concat_tables(tables) if source.schema.names else written.select([])
+    return Reading(table, written, source.from_csv, source.target, source.notes)
+
+
+def read_table(
+    path: Location,
+    *,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header: bool = True,
+    missing: Sequence[str] | None = None,
+    keep_case: bool = False,
+    categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+    target: str | None = None,
+) -> pa.Table:
+    """Read a CSV, Excel, Parquet, JSON Lines or ARFF file exactly as the command line does.
+
+    Numbers become int64 or float64, dates date32 or timestamp, and all else is text. The
+    keywords are the command line's options. `target` names a column of labels to keep as written.
+    """
+    options = ReadOptions(
+        encoding, sheet, header, missing or (), keep_case, categorical, numeric, ignore, decimal,
+        date_order,
+    )  # fmt: skip
+    return read_file(path, options, target=target).table
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return column.null_count == len(column) or not Cells(column, ()).values.drop_null()

@@ -1,0 +1,199 @@
+"""A path, glob or folder as one run of rows."""
+
+import glob
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from plaintree.errors import InputError
+from plaintree.files.arrays import Mask, among, from_numpy, matches, raw_text, text
+from plaintree.files.cells import SPACE
+from plaintree.files.delimited import Delimited
+from plaintree.files.formats import Excel, JsonLines, Parquet
+from plaintree.files.layout import Names, column_names, looks_numeric
+from plaintree.files.options import ReadOptions
+from plaintree.files.parts import File, Part
+from plaintree.files.spellings import fold, listed
+
+Location = str | os.PathLike[str]
+_JSON = (".jsonl", ".ndjson", ".json")
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".arff", ".xlsx", ".xls", ".ods", *_JSON)
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|summe|gesamt|合计|总计|合計", re.IGNORECASE)
+
+
+def find_files(location: Location) -> list[str]:
+    path = os.fspath(location)
+    if os.path.isdir(path):
+        inside = (file.relative_to(path) for file in Path(path).rglob("*") if file.is_file())
+        found = [
+            os.path.join(path, file)
+            for file in inside
+            if file.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+            and not any(step.startswith((".", "_", "~$")) for step in file.parts)
+        ]
+    elif path == "-" or os.path.exists(path) or not re.search(r"[*?[]", path):
+        return [path]
+    else:
+        found = [file for file in glob.glob(path, recursive=True) if os.path.isfile(file)]
+    if not found:
+        raise InputError(f"There is no table in {path}. Give a CSV, Parquet or Excel file.")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file))
+
+
+def open_part(file: File, options: ReadOptions) -> Part:
+    """The file's first bytes tell its format, since a pipe has no name."""
+    start = file.start.removeprefix(b"\xef\xbb\xbf")
+    with file.guarded():
+        if start.startswith(b"PAR1\x15") or file.suffix in (".parquet", ".pq"):
+            return Parquet(file)
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return Excel(file, options)
+        if options.sheet is not None:
+            raise InputError(f"{file.name} is not a workbook, so it has no sheets. Drop --sheet.")
+        if file.suffix in _JSON or re.match(rb'[\s[]*\{\s*"', start):
+            return JsonLines(file, options)
+        if file.suffix == ".arff" or re.match(rb"(?i)(?:\s|%.*\n)*@relation\s", start):
+            from plaintree.files.weka import Arff
+
+            return Arff(file, options)
+        return Delimited(file, options)
+
+
+@dataclass(frozen=True)
+class Block:
+    cells: pa.Table
+    first: int  # The source's row that the block started at, before empty rows were dropped.
+    kept: NDArray[np.intp] | None = None
+
+    def row(self, at: int) -> int:
+        return self.first + (at if self.kept is None else int(self.kept[at]))
+
+
+class Source:
+    def __init__(self, location: Location, options: ReadOptions) -> None:
+        files = [File(path) for path in find_files(location)]
+        files = [file for file in files if file.size] or files  # Spark leaves empty parts.
+        self.parts = [open_part(file, options) for file in files]
+        self.first = self.parts[0]
+        self.name = files[0].name if len(files) == 1 else os.fspath(location)
+        self._folders = [_partitions(file.path, location) for file in files]
+        own = column_names(self.first.header)
+        self._keys = [key for key in self._folders[0] if key not in own]
+        self.header = [*self._keys, *self.first.header]
+        self.names = [*self._keys, *own]
+        self.offset = len(self._keys)  # Where the files' own columns start.
+        self._orders = [self._order(part, own) for part in self.parts]
+        self._starts: list[int] = []
+        self.notes = list(dict.fromkeys(note for part in self.parts for note in part.notes))
+        if len(files) > 1:
+            self.notes.append(f"Read {len(files):,} files as one table.")
+
+    def _order(self, part: Part, expected: list[str]) -> list[int]:
+        names = column_names(part.header)
+        if names == expected:
+            return list(range(len(names)))
+        if sorted(map(fold, names)) != sorted(map(fold, expected)):
+            raise InputError(
+                f"{part.file.name} and {self.first.file.name} have different columns "
+                f"({listed(sorted(set(names) ^ set(expected)))}). Give files of one table."
+            )
+        return list(map(Names(names).find, expected))
+
+    def place(self, row: int) -> str:
+        at = bisect_right(self._starts, row) - 1
+        part = self.parts[at]
+        where = part.place(row - self._starts[at])
+        return f"{where} of {part.file.name}" if len(self.parts) > 1 else where
+
+    def blocks(self, whole: bool, scoring: bool) -> Iterator[Block]:
+        """Every row that is part of the table.
+
+        Scoring keeps an empty row between others, so that the output lines up with the input.
+        """
+        starts, row = [], 0
+        for part, order, folders in zip(self.parts, self._orders, self._folders, strict=True):
+            starts.append(row)
+            if len(starts) > len(self._starts):
+                self._starts.append(row)
+            is_sheet = isinstance(part, Delimited | Excel)
+            held: list[Block] = []  # From the last filled row on, as the end may need trimming.
+            with part.file.guarded():
+                for table in part.tables(whole):
+                    constants = [_constant(folders.get(key), len(table)) for key in self._keys]
+                    columns = [*constants, *table.select(order).columns]
+                    block = Block(pa.Table.from_arrays(columns, self.header), row)
+                    row += len(table)
+                    empty = _empty_rows(table) if is_sheet else np.zeros(len(table), bool)
+                    if empty.any() and not scoring:
+                        kept = np.flatnonzero(~empty)
+                        block = Block(block.cells.take(from_numpy(kept)), block.first, kept)
+                    if not empty.all():
+                        yield from held
+                        held = []
+                    if len(block.cells):
+                        held.append(block)
+            yield from self._trim(held, scoring) if is_sheet and held else held
+
+    def _trim(self, held: list[Block], scoring: bool) -> list[Block]:
+        """Without what a spreadsheet leaves below a table: empty rows, or a row of totals."""
+        block = held[0]
+        own = block.cells.select(range(self.offset, len(self.header)))
+        if scoring:
+            filled = np.flatnonzero(~_empty_rows(own))
+            if not len(filled):
+                return held
+            end = int(filled[-1]) + 1
+            if dropped := sum(len(other.cells) for other in held) - end:
+                self._note(f"Left out {dropped:,} empty row{'s' * (dropped > 1)} below the table.")
+        else:
+            end = len(own)
+            last = [(column[end - 1].as_py() or "").strip() for column in own.columns]
+            label, *rest = [cell for cell in last if cell]
+            column = own.column(last.index(label))
+            if _is_totals(label, rest) and among(column, [label]).sum() <= 1:
+                end -= 1
+                self._note(f"Left out the last row, {label!r}, which sums up the others.")
+        return [Block(block.cells.slice(0, end), block.first, block.kept)] if end else []
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+def _is_totals(label: str, rest: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(label) and rest and all(map(looks_numeric, rest)))
+
+
+def _partitions(path: str, location: Location) -> dict[str, str]:
+    """The columns that folders such as year=2024 stand for, below the folder that was named."""
+    from urllib.parse import unquote
+
+    named = set(Path(location).parts)
+    steps = [step.split("=", 1) for step in Path(path).parent.parts if step not in named]
+    return {unquote(step[0]): unquote(step[1]) for step in steps if len(step) == 2}
+
+
+def _constant(value: str | None, rows: int) -> pa.Array:
+    return pa.repeat(text(None if value == "__HIVE_DEFAULT_PARTITION__" else value), rows)
+
+
+def _empty_rows(table: pa.Table) -> Mask:
+    # Most rows are settled by the first byte of their first cell.
+    doubtful = [np.zeros(0, bool)]
+    for chunk in table.column(0).chunks:
+        starts, data = raw_text(chunk)
+        first = data.take(starts[:-1], mode="clip") if len(data) else np.zeros(len(chunk))
+        doubtful.append((starts[1:] == starts[:-1]) | (first <= 32) | (first > 127))
+    empty = np.concatenate(doubtful)
+    for column in table.columns:
+        if not empty.any():
+            break
+        empty[np.flatnonzero(empty)] = ~matches(column.filter(from_numpy(empty)), f"[^{SPACE}]")
+    return empty

@@ -1,0 +1,117 @@
+"""Which of a source's columns are read, and in what role."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from plaintree.errors import InputError
+from plaintree.files.arrays import among
+from plaintree.files.evidence import Evidence
+from plaintree.files.kinds import Subject
+from plaintree.files.layout import Names, check_distinct, looks_numeric
+from plaintree.files.numbers import MARKS
+from plaintree.files.options import Notation, ReadOptions
+from plaintree.files.sources import Source
+from plaintree.schema import Column
+
+Target = str | int | Column | None
+
+
+def for_training(
+    source: Source, options: ReadOptions, target: Target, schema: pa.Schema
+) -> list[Subject]:
+    names = Names(source.names)
+    ignored = {names.find(name, "--ignore names") for name in options.ignore}
+    categorical = {names.find(name, "--categorical names") for name in options.categorical}
+    numeric = {names.find(name, "--numeric names") for name in options.numeric}
+    numeric |= {source.offset + at for at in source.first.numeric} - categorical
+    kept = [at for at in range(len(source.names)) if at not in ignored]
+    check_distinct([source.names[at] for at in kept], options.keep_case)
+    if not kept:
+        raise InputError(f"Every column of {source.name} is ignored. Keep at least two.")
+    if isinstance(target, int):
+        named = [at for at in kept if source.header[at].strip()]
+        label = (named or kept)[target]
+    else:
+        label = -1 if target is None else names.find(_title(target), "is the target")
+    if label in ignored:
+        raise InputError(f"{source.names[label]!r} is the target, so it cannot be ignored.")
+    notation = Notation(missing=options.missing, keep_case=options.keep_case)
+    subjects = []
+    for at in kept:
+        declared = (
+            source.first.declares_types
+            and at >= source.offset
+            and at not in numeric
+            and not _is_measure(schema.field(at).type)
+        )
+        evidence = Evidence(as_text=at == label or at in categorical or declared)
+        subject = Subject(source.names[at], at, evidence, notation, is_target=at == label)
+        subjects.append(replace(subject, categorical=at in categorical, numeric=at in numeric))
+    return subjects
+
+
+def for_scoring(
+    source: Source,
+    options: ReadOptions,
+    target: Target,
+    columns: Sequence[Column],
+    needed: Collection[str | int] | None,
+) -> list[Subject]:
+    names = Names(source.names)
+    # Without names on one side, columns go by position, if there are just as many.
+    unnamed = not options.header or all(isinstance(column.name, int) for column in columns)
+    by_position = (
+        unnamed
+        and len(source.names) == len(columns) + (target is not None)
+        and any(names.get(column.title) is None for column in columns)
+    )
+    subjects = []
+    for order, column in enumerate(columns):
+        if needed is None or column.name in needed:
+            at = order if by_position else names.find(column.title, "the model needs")
+            subjects.append(_trained(column, at, options))
+    if target is not None:
+        if by_position or isinstance(target, int):
+            at = len(source.names) - 1
+        else:
+            at = names.find(_title(target), "holds the true labels")
+        label = target if isinstance(target, Column) else Column(source.names[at], "category")
+        subjects.append(replace(_trained(label, at, options), is_target=True))
+    return subjects
+
+
+def check_header(source: Source, subjects: Sequence[Subject]) -> None:
+    """Refuse a first row that is data: above every column of numbers, it has a number."""
+    measures = [s for s in subjects if s.evidence.filled and s.evidence.styles(MARKS)]
+    written = [source.header[subject.position] for subject in measures]
+    if not written or not all(map(looks_numeric, written)) or source.first.declares_types:
+        return
+    steps = [float(cell) for cell in written if cell.strip().replace(".", "", 1).isdecimal()]
+    repeated = any(among(s.evidence.words()[0], [s.name]).any() for s in subjects)
+    if repeated or len(steps) < len(written) or steps != sorted(steps):  # Years can be names.
+        raise InputError(
+            f"The first row of {source.name} looks like data, not names: it has {written[0]!r}. "
+            "Add --no-header, or give the columns names."
+        )
+    source.notes.append("The first row is read as names. If it is data, add --no-header.")
+
+
+def _trained(column: Column, at: int, options: ReadOptions) -> Subject:
+    before = Notation.parse(column.notation)
+    notation = replace(
+        before,
+        missing=(*before.missing, *options.missing),
+        keep_case=before.keep_case or options.keep_case,
+    )
+    return Subject(column.title, at, Evidence(column.kind == "category"), notation, column)
+
+
+def _title(target: str | Column) -> str:
+    return target if isinstance(target, str) else target.title
+
+
+def _is_measure(kind: pa.DataType) -> bool:
+    tests = ("is_integer", "is_floating", "is_decimal", "is_date", "is_timestamp", "is_null")
+    return any(getattr(pa.types, test)(kind) for test in tests)

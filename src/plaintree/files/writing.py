@@ -1,0 +1,111 @@
+"""Writing batches of predictions to CSV or Parquet, whole or not at all."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from plaintree.atomic import replacing
+from plaintree.errors import InputError
+from plaintree.files.arrays import as_text, from_numpy, matches, raw_text, text, texts, whole
+from plaintree.files.sources import Location
+
+_FORMULA = r"^\s*[-+=@＝＋－＠]|^[\t\r]"
+_HARMLESS = r"^\s*(?:[-+=@]+|[-+]\p{Sc}?(?:[\d.,]+(?:[eE][-+]?\d+)?%?|inf))\s*$"
+_ROWS_AT_ONCE = 65_536
+
+
+class TableWriter:
+    def __init__(self, stream: IO[bytes], parquet: bool, closing: ExitStack) -> None:
+        self._stream, self._is_parquet, self._closing = stream, parquet, closing
+        self._parquet: Any = None
+        self._started = False
+        self._guarded = 0
+
+    @property
+    def notes(self) -> list[str]:
+        if not self._guarded:
+            return []
+        cells = "1 cell" if self._guarded == 1 else f"{self._guarded:,} cells"
+        return [f"Put an apostrophe before {cells} that a spreadsheet would run as a formula."]
+
+    def write(self, table: pa.Table | pa.RecordBatch, copied: int = 0) -> None:
+        """Add rows. The first `copied` columns came from a CSV, and are never altered."""
+        if isinstance(table, pa.RecordBatch):
+            table = pa.Table.from_batches([table])
+        if self._is_parquet:
+            self._write_parquet(table)
+            return
+        if not self._started:
+            self._started = True
+            names = table.column_names
+            header = [self._quoted(texts(names[:copied]), False)]
+            header.append(self._quoted(texts(names[copied:]), True))
+            self._stream.write((",".join(pa.concat_arrays(header).to_pylist()) + "\n").encode())
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = table.slice(start, _ROWS_AT_ONCE).columns
+            fields = [self._field(column, at >= copied) for at, column in enumerate(columns)]
+            fields[-1] = _join(fields[-1], text("\n"))
+            lines = pc.binary_join_element_wise(*fields, text(","), null_handling="replace")
+            starts, data = raw_text(lines)
+            self._stream.write(data[starts[0] : starts[-1]].data)
+
+    def _write_parquet(self, table: pa.Table) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        if self._parquet is None:
+            self._parquet = self._closing.enter_context(ParquetWriter(self._stream, table.schema))
+        self._parquet.write_table(table.cast(self._parquet.schema))
+
+    def _field(self, column: pa.ChunkedArray, guard: bool) -> pa.Array:
+        array = whole(column)
+        if pa.types.is_dictionary(array.type):
+            # Guarded cells are counted one by one, so only a harmless dictionary is shortcut.
+            values = whole(as_text(pa.chunked_array([array.dictionary])))
+            if not matches(values, _FORMULA).any():
+                return self._quoted(values, False).take(array.indices)
+        written = whole(as_text(column))
+        plain = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+        return written if plain else self._quoted(written, guard)
+
+    def _quoted(self, cells: pa.Array, guard: bool) -> pa.Array:
+        if guard and (risky := matches(cells, _FORMULA)).any():
+            risky = risky & ~matches(cells, _HARMLESS)
+            self._guarded += int(risky.sum())
+            cells = pc.if_else(from_numpy(risky), _join(text("'"), cells), cells)
+        # A spreadsheet may split at semicolons or tabs too, and so start a formula mid-cell.
+        starts, data = raw_text(cells)
+        written = data[starts[0] : starts[-1]].tobytes()
+        if not any(mark in written for mark in b'",;\t\r\n'):
+            return cells
+        quoted = _join(text('"'), pc.replace_substring(cells, '"', '""'), text('"'))
+        return pc.if_else(pc.match_substring_regex(cells, r'[",;\t\r\n]'), quoted, cells)
+
+
+@contextmanager
+def writing_table(path: Location | None = None) -> Iterator[TableWriter]:
+    """A writer to standard output, or to a file that appears only if the block succeeds."""
+    name = "-" if path is None else os.fspath(path).lower()
+    if name.endswith((".xlsx", ".xls", ".ods", ".json", ".jsonl", ".arff", ".tsv")):
+        raise InputError(f"{path} cannot be written. End its name in .csv, .csv.gz or .parquet.")
+    with ExitStack() as closing:
+        stream: IO[bytes]
+        if path is None or name == "-":
+            sys.stdout.flush()
+            stream = sys.stdout.buffer
+        else:
+            stream = closing.enter_context(replacing(path))
+        if name.endswith(".gz"):
+            from gzip import GzipFile
+
+            stream = cast(IO[bytes], closing.enter_context(GzipFile("", "wb", 6, stream, 0)))
+        yield TableWriter(stream, name.endswith((".parquet", ".pq")), closing)
+        stream.flush()
+
+
+def _join(*pieces: pa.Array | pa.Scalar) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, text(""), null_handling="replace")
