@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Input that plaintree cannot use. The message names the cause and the remedy."""
 
 
+class CellTypeError(InputError, TypeError):
+    """A cell that is no single value. scikit-learn's conventions ask for a TypeError."""
+
+
 def no_such_column(name: object, present: Iterable[object], need: str = "") -> InputError:
     """An error for an absent column, with the likeliest intended one. `need` says who wants it."""
     spelled = {str(other).casefold(): other for other in present}

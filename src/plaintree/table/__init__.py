@@ -1,0 +1,1 @@
+"""Frames and arrays in, encoded columns out: the only place that knows pandas from Polars."""

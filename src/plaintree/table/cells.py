@@ -1,0 +1,139 @@
+"""One column of any library, brought to one of two plain forms.
+
+pandas and PyArrow are touched only when the column is theirs, so neither is imported for nothing.
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from plaintree.errors import CellTypeError, InputError
+from plaintree.schema import NOTATION_KEY, SPELLINGS_KEY, is_missing
+
+
+@dataclass
+class Cells:
+    """Either numbers or datetime64s in `values`, or there each row's position in `distinct`."""
+
+    values: np.ndarray
+    distinct: list[Any] | None = None
+    missing: np.ndarray | None = None  # Blanks that `values` cannot hold as NaN or NaT.
+    declared_category: bool = False
+    spellings: dict[str, Any] = field(default_factory=dict)
+    notation: str = ""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        missing = None if self.missing is None else self.missing[rows]
+        return Cells(**{**vars(self), "values": self.values[rows], "missing": missing})
+
+    def factorized(self) -> tuple[np.ndarray, list[Any]]:
+        """Each row's position in a list of values. Blanks are in the list; it may have spares."""
+        if self.distinct is not None:
+            return self.values, self.distinct
+        positions, distinct = _factorize_array(self.values)
+        listed = list(distinct) if distinct.dtype.kind == "M" else distinct.tolist()
+        if self.missing is None:
+            return positions, listed
+        return np.where(self.missing, len(listed), positions), [*listed, None]
+
+
+def library_of(thing: Any) -> str:
+    """The package that defines this object's type, or the pandas or Polars class it extends."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(thing).__mro__]
+    return next((name for name in packages if name in ("pandas", "polars")), packages[0])
+
+
+def cells_of(column: Any, name: object, metadata: dict[bytes, bytes] | None = None) -> Cells:
+    library = library_of(column)
+    try:
+        if library == "pandas":
+            return _from_pandas(column)
+        if library in ("polars", "pyarrow"):
+            cells = _from_arrow(column.to_arrow() if library == "polars" else column)
+            cells.spellings = json.loads((metadata or {}).get(SPELLINGS_KEY, b"{}"))
+            cells.notation = (metadata or {}).get(NOTATION_KEY, b"").decode()
+            return cells
+        return _from_numpy(column, name) if isinstance(column, np.ndarray) else _from_list(column)
+    except (TypeError, NotImplementedError) as error:
+        raise CellTypeError(
+            f"Column {name!r} has a cell that is not a single value ({error}). Each argument must "
+            "be a string, a number, a boolean or a date: unpack the column or leave it out."
+        ) from None
+
+
+def _from_list(cells: Any) -> Cells:
+    position = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+    positions = np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
+    return Cells(positions, list(position))
+
+
+def _from_numpy(array: np.ndarray, name: object) -> Cells:
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {name!r}. Give its parts instead.")
+    if hasattr(array, "mask"):
+        masked: Any = array
+        if array.dtype.kind not in "iufM":
+            return _from_list(masked.tolist())
+        return Cells(masked.filled(masked.dtype.type()), missing=np.ma.getmaskarray(masked))
+    if array.dtype.kind == "m":
+        return Cells(array / np.timedelta64(1, "s"))
+    if array.dtype.kind == "b":
+        return Cells(array.view(np.uint8), [False, True])
+    if array.dtype.kind in "iufM":
+        return Cells(array)
+    return _from_list((array.astype(str) if array.dtype.kind == "S" else array).tolist())
+
+
+def _from_pandas(series: Any) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(series.to_numpy(), getattr(series, "name", None))
+    if dtype.name == "category":
+        listed = [*dtype.categories.tolist(), None]  # pandas' code for a blank is -1.
+        return Cells(getattr(series, "array", series).codes, listed, declared_category=True)
+    if dtype.name.startswith("Sparse"):
+        return _from_numpy(np.asarray(series), series.name)
+    if dtype.kind in "iufM" or getattr(dtype, "storage", "") == "pyarrow":
+        import pyarrow as pa
+
+        return _from_arrow(pa.array(series))
+    positions, distinct = series.factorize()
+    return Cells(positions, [*distinct.tolist(), None])
+
+
+def _from_arrow(column: Any) -> Cells:
+    import pyarrow as pa
+
+    kind = column.type
+    if pa.types.is_null(kind):
+        return Cells(np.full(len(column), np.nan))
+    if pa.types.is_date(kind):
+        return _from_arrow(column.cast(pa.timestamp("ms")))
+    if pa.types.is_integer(kind) and column.null_count:
+        blanks = column.is_null().to_numpy(zero_copy_only=False)
+        return Cells(column.fill_null(0).to_numpy(zero_copy_only=False), missing=blanks)
+    plain = (pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp, pa.types.is_duration)
+    if any(is_plain(kind) for is_plain in plain):
+        return _from_numpy(column.to_numpy(zero_copy_only=False), None)
+    encoded = column if pa.types.is_dictionary(kind) else column.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    listed = [None if is_missing(cell) else cell for cell in encoded.dictionary.to_pylist()]
+    indices = encoded.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(len(listed))
+    return Cells(indices.to_numpy(), [*listed, None], declared_category=encoded.type == kind)
+
+
+def _factorize_array(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if values.dtype.kind in "iu" and values.size:
+        lowest, highest = int(values.min()), int(values.max())
+        if lowest >= 0 and highest < 1024:  # Small codes are their own positions.
+            return values, np.arange(highest + 1)
+    distinct = np.unique(values)
+    return np.searchsorted(distinct, values), distinct

@@ -1,0 +1,65 @@
+"""Sharing work among threads that live only as long as one call, which keeps `fork` safe."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Self, TypeVar
+
+from plaintree.errors import InputError
+
+Task = TypeVar("Task")
+
+CELLS_PER_THREAD = 20_000  # Below this, waking a thread costs more than it saves.
+
+
+def thread_count(n_jobs: int | None, cells: int) -> int:
+    """Threads for a job of this size. `n_jobs` is as in scikit-learn, but None means all cores."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    if cells < 2 * CELLS_PER_THREAD:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = cores or 1
+    if n_jobs is None:
+        allowed = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
+        n_jobs = min(cores, int(allowed)) if allowed.isdigit() else cores
+    elif n_jobs < 0:
+        n_jobs += cores + 1
+    return max(1, min(n_jobs, cells // CELLS_PER_THREAD))
+
+
+class Crew:
+    """The calling thread and `size - 1` others."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(size - 1) if size > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def share(self, work: Callable[[Task, int], object], tasks: Iterable[Task]) -> None:
+        """Call `work(task, worker)` for each task; `worker` numbers the thread from 0."""
+        waiting = list(tasks)[::-1]
+
+        def drain(worker: int) -> None:
+            try:
+                while True:
+                    try:
+                        task = waiting.pop()
+                    except IndexError:
+                        return
+                    work(task, worker)
+            finally:
+                waiting.clear()  # After an error or Ctrl-C, the others stop too.
+
+        pool, others = self._pool, range(1, min(self.size, len(waiting)))
+        running = [pool.submit(drain, worker) for worker in others] if pool else []
+        drain(0)
+        for other in running:
+            other.result()

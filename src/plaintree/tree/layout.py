@@ -1,0 +1,131 @@
+"""A tree's shape and tests as flat arrays, one entry per node. It knows nothing of classes.
+
+Nodes are in breadth-first order from the root, node 0. So a node's children are adjacent and come
+after it, each level is a slice, and no array can describe a cycle.
+
+A test sends a row to a *branch*: the position of a child among its siblings.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+LEAF = -1  # In `column`.
+BLEND = -1  # In `missing`: the row goes down every branch, in proportion to the training weight.
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    column: np.ndarray  # int32
+    # float64. `value <= threshold` takes branch 0, and other values branch 1. It is NaN at a leaf
+    # or a category test, and +inf where a test only asks whether the value is missing.
+    threshold: np.ndarray
+    n_children: np.ndarray  # int32
+    missing: np.ndarray  # int32: the branch of a missing value, or BLEND.
+    unseen: np.ndarray  # int32: the branch of a category that the test has no route for.
+    n_routes: np.ndarray  # int32: how many of the entries below are this node's.
+    route_code: np.ndarray  # int32, ascending within a node.
+    route_branch: np.ndarray  # int32
+
+    def __post_init__(self) -> None:
+        for array in vars(self).values():
+            array.setflags(write=False)
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
+        return Layout, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @cached_property
+    def first_child(self) -> np.ndarray:
+        return 1 + starts_of(self.n_children)
+
+    @cached_property
+    def first_route(self) -> np.ndarray:
+        return starts_of(self.n_routes)
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """The root is its own parent."""
+        return np.concatenate([[0], np.repeat(np.arange(len(self)), self.n_children)])
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        return self.column == LEAF
+
+    @cached_property
+    def levels(self) -> list[slice]:
+        levels = [slice(0, 1)]
+        while (start := levels[-1].stop) < len(self):
+            levels.append(slice(start, int(self.first_child[start])))
+        return levels
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        sizes = [level.stop - level.start for level in self.levels]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
+    def tested_columns(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.column + 1)[1:]).tolist()
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def routes(self, node: int) -> dict[int, int]:
+        """The branch of each category code that the test at this node names."""
+        start = int(self.first_route[node])
+        span = slice(start, start + int(self.n_routes[node]))
+        codes, branches = self.route_code[span].tolist(), self.route_branch[span].tolist()
+        return dict(zip(codes, branches, strict=True))
+
+    def sum_up(self, values: np.ndarray) -> np.ndarray:
+        """For each node, the sum of `values` over it and all the nodes beneath it."""
+        sums = values.copy()
+        for level in reversed(self.levels[:-1]):
+            inner = level.start + np.flatnonzero(self.n_children[level])
+            below = sums[level.stop : self.first_child[inner[-1]] + self.n_children[inner[-1]]]
+            sums[inner] += np.add.reduceat(below, self.first_child[inner] - level.stop)
+        return sums
+
+    def pruned(
+        self, splits: np.ndarray, test_of: np.ndarray | None = None
+    ) -> tuple["Layout", np.ndarray]:
+        """The tree in which only the marked nodes still split, and each new node's old number.
+
+        With `test_of`, a node takes over the test and the children of that descendant.
+        """
+        source = np.arange(len(self)) if test_of is None else test_of
+        n_children = np.where(splits, self.n_children[source], 0).astype(np.int32)
+        levels = [np.zeros(1, np.intp)]
+        while len(level := levels[-1]):
+            levels.append(ranges(self.first_child[source[level]], n_children[level]))
+        kept = np.concatenate(levels)
+        inner, tests = n_children[kept] > 0, source[kept]
+        n_routes = self.n_routes[tests] * inner
+        routes = ranges(self.first_route[tests], n_routes)
+        layout = Layout(
+            column=np.where(inner, self.column[tests], np.int32(LEAF)),
+            threshold=np.where(inner, self.threshold[tests], np.nan),
+            n_children=n_children[kept],
+            missing=self.missing[tests] * inner,
+            unseen=self.unseen[tests] * inner,
+            n_routes=n_routes,
+            route_code=self.route_code[routes],
+            route_branch=self.route_branch[routes],
+        )
+        return layout, kept
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of several pieces starts, when they are laid end to end."""
+    return lengths.cumsum(dtype=np.int64) - lengths
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`range(start, start + length)` for each pair, laid end to end."""
+    offsets = np.repeat(starts - starts_of(lengths), lengths)
+    return offsets + np.arange(len(offsets))

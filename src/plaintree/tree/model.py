@@ -1,0 +1,300 @@
+"""The fitted tree: a layout of tests, and what the training rows say at each node.
+
+Growing and pruning produce a Tree; predicting, printing and exporting only read it. Its methods
+import those readers when called, so a saved tree opens without Numba or scikit-learn.
+
+Every row ends at a leaf. In ID3 and C4.5 trees, the last child of a category test is a leaf for
+"any other value". It has a rule of its own, but is not among the test's `children` or counted in
+`n_leaves`. Like any leaf that no training row reached, it answers as its parent would.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from plaintree.schema import Column, Value
+from plaintree.tree.conditions import Condition, branch_conditions
+from plaintree.tree.findings import Findings
+from plaintree.tree.layout import BLEND, Layout
+from plaintree.tree.node import Node
+from plaintree.tree.routing import Router
+from plaintree.tree.scoring import CLASS_TIE, Scoring, earliest_best
+from plaintree.tree.single import NO_DEFAULT, RowWalker
+
+if TYPE_CHECKING:
+    from plaintree.show.explain import Explanation
+    from plaintree.tree.rules import Rules
+
+Algorithm = Literal["auto", "cart", "id3", "c45"]
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    algorithm: Algorithm
+    columns: tuple[Column, ...]
+    classes: tuple[Value, ...]
+    layout: Layout
+    counts: np.ndarray  # [node, class]: training rows, as float64.
+    weights: np.ndarray  # [node, class]: their weight. It is `counts` itself if none was given.
+    target: str | None = None
+    costs: np.ndarray | None = None  # [actual, predicted]
+    # Labels and probabilities follow from the weights, unless the learner sets them.
+    set_labels: np.ndarray | None = None
+    set_probabilities: np.ndarray | None = None
+    findings: Findings = field(default_factory=Findings)
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Tree, tuple(getattr(self, part.name) for part in fields(self))
+
+    def __eq__(self, other: object) -> bool:
+        from plaintree.tree.storage import to_document
+
+        return isinstance(other, Tree) and (
+            self is other or to_document(self) == to_document(other)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.classes, len(self.layout)))
+
+    # Size and structure.
+
+    @property
+    def root(self) -> Node:
+        return Node(self, 0)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(self.layout.is_leaf.sum() - self.is_other.sum())
+
+    @property
+    def depth(self) -> int:
+        return len(self.layout.levels) - 1
+
+    @property
+    def many_way(self) -> bool:
+        """Whether a category test has a branch per value, rather than two sets of values."""
+        return self.algorithm in ("id3", "c45")
+
+    @cached_property
+    def blends(self) -> bool:
+        return bool((self.layout.missing == BLEND).any())
+
+    @cached_property
+    def is_other(self) -> np.ndarray:
+        """Per node, whether it is an "any other value" leaf."""
+        layout, is_other = self.layout, np.zeros(len(self.layout), bool)
+        if self.many_way:
+            is_other[(layout.first_child + layout.unseen)[layout.n_routes > 0]] = True
+        return is_other
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Per node, the training weight."""
+        return self.weights.sum(axis=1)
+
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        return self.totals == 0
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Per node, its part of its parent's weight, which is what a blend gives it."""
+        return self.totals / self.totals[self.layout.parent]
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """[node, class]"""
+        if self.set_probabilities is not None:
+            return self.set_probabilities
+        source = np.where(self.is_empty, self.layout.parent, np.arange(len(self.layout)))
+        return self.weights[source] / self.totals[source, None]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Per node, the position of its prediction in `classes`."""
+        if self.set_labels is not None:
+            return self.set_labels
+        return earliest_best(
+            self.probabilities, CLASS_TIE if self.algorithm == "c45" else _ROUNDING
+        )
+
+    def counts_at(self, node: int) -> tuple[float, ...]:
+        return tuple(int(n) if n.is_integer() else n for n in self.counts[node].tolist())
+
+    def branches(self, node: int) -> list[Condition]:
+        """The condition for each of `layout.children(node)`."""
+        return branch_conditions(self.layout, self.columns, node)
+
+    @cached_property
+    def reading_order(self) -> list[int]:
+        """Nodes from top to bottom as printed: depth first, with a test's empty branches last."""
+        first, count = self.layout.first_child.tolist(), self.layout.n_children.tolist()
+        is_empty, order, waiting = self.is_empty.tolist(), [], [0]
+        while waiting:
+            order.append(node := waiting.pop())
+            if count[node]:
+                children = range(first[node], first[node] + count[node])
+                waiting += sorted(children, key=is_empty.__getitem__)[::-1]
+        return order
+
+    @cached_property
+    def rule_leaves(self) -> np.ndarray:
+        """The leaves of rules 1, 2, 3 and so on."""
+        order = np.array(self.reading_order)
+        return order[self.layout.is_leaf[order]]
+
+    @cached_property
+    def rule_numbers(self) -> np.ndarray:
+        """Per node, the number of its rule; 0 where it is not a leaf."""
+        numbers = np.zeros(len(self.layout), np.int64)
+        numbers[self.rule_leaves] = np.arange(1, len(self.rule_leaves) + 1)
+        return numbers
+
+    def pruned(self, splits: np.ndarray) -> "Tree":
+        """The tree in which only the marked nodes still split."""
+        layout, kept = self.layout.pruned(splits)
+        per_node = ("counts", "weights", "set_labels", "set_probabilities")
+        arrays = {name: getattr(self, name) for name in per_node}
+        arrays = {name: array[kept] for name, array in arrays.items() if array is not None}
+        if self.weights is self.counts:
+            arrays["weights"] = arrays["counts"]
+        return replace(self, layout=layout, findings=Findings(), **arrays)
+
+    # Predicting.
+
+    def predict(self, X: Any, default: Any = NO_DEFAULT) -> np.ndarray:
+        """Each row's label; or `default`, where a test has no branch for the row's category."""
+        scoring = Scoring.of(self, X)
+        if default is NO_DEFAULT:
+            return scoring.labels(_as_array(self.classes))
+        answers = _as_array((*self.classes, default))
+        labels = scoring.labels(answers)
+        labels[scoring.without_branch()] = answers[-1:]
+        return labels
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[row, class], in the order of `classes`."""
+        return Scoring.of(self, X).probabilities()
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The number of the rule that each row ends at: the heaviest, where C4.5 blends."""
+        return self.rule_numbers[Scoring.of(self, X).leaves()]
+
+    def predict_one(self, row: Mapping[Any, Any], default: Any = NO_DEFAULT) -> Any:
+        """The label for one dict keyed by column name."""
+        return self._walker.label(row, default)
+
+    @cached_property
+    def _walker(self) -> RowWalker:
+        return RowWalker(self)
+
+    def router(self, positions: tuple[int, ...]) -> Router:
+        """For a matrix with `layout.tested_columns` at these positions. The latest is kept."""
+        latest = self.__dict__.get("_router")
+        if latest is None or latest[0] != positions:
+            places = dict(zip(self.layout.tested_columns, positions, strict=True))
+            latest = self.__dict__["_router"] = (positions, Router(self.layout, places))
+        return latest[1]
+
+    # Showing.
+
+    def __repr__(self) -> str:
+        return f"<plaintree.Tree ({self.algorithm}): {self.n_leaves} leaves, depth {self.depth}>"
+
+    def __str__(self) -> str:
+        from plaintree.show.text import to_text
+
+        return to_text(self)
+
+    def rules(self) -> "Rules":
+        """One rule per leaf, in reading order."""
+        from plaintree.tree.rules import rules_of
+
+        return rules_of(self)
+
+    def explain(self, row: Mapping[Any, Any]) -> "Explanation":
+        """Why one row gets its prediction."""
+        from plaintree.show.explain import explain
+
+        return explain(self, row)
+
+    def to_dict(self) -> Any:
+        """`{column: {value: subtree or label}}`, with the branches seen in training."""
+        from plaintree.show.nested import to_dict
+
+        return to_dict(self)
+
+    def to_svg(self) -> str:
+        from plaintree.show.svg import to_svg
+
+        return to_svg(self)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def to_html(self) -> str:
+        """A report in one file that works offline."""
+        from plaintree.show.report import to_html
+
+        return to_html(self)
+
+    def to_dot(self) -> str:
+        from plaintree.show.graphs import to_dot
+
+        return to_dot(self)
+
+    def to_mermaid(self) -> str:
+        from plaintree.show.graphs import to_mermaid
+
+        return to_mermaid(self)
+
+    # Deploying.
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from plaintree.tree.storage import save
+
+        save(self, path)
+
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """A SELECT of the table's columns and the tree's answers."""
+        from plaintree.export.sql import to_sql
+
+        return to_sql(self, table, dialect)
+
+    def to_sql_expression(self, dialect: str = "duckdb", answer: str = "prediction") -> str:
+        """One of the answers of `to_sql` as a bare expression, for a view or a dbt model."""
+        from plaintree.export.sql import to_sql_expression
+
+        return to_sql_expression(self, dialect, answer)
+
+    def to_python(self) -> str:
+        """The source of a module that defines `predict(row)` and `predict_proba(row)`."""
+        from plaintree.export.python import to_python
+
+        return to_python(self)
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto`."""
+        from plaintree.export.onnx import to_onnx
+
+        return to_onnx(self)
+
+
+def _as_array(values: tuple[Any, ...]) -> np.ndarray:
+    """An array that gives each value back with the type it has."""
+    if {type(value) for value in values} in ({int}, {float}, {bool}):
+        array = np.array(values)
+        if array.tolist() == list(values):
+            return array
+    return np.fromiter(values, object, len(values))

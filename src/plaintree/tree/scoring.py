@@ -1,0 +1,103 @@
+"""Answers for a whole table: class positions, probabilities and deciding leaves."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plaintree.table.encode import encode_for_scoring
+from plaintree.table.frames import as_frame
+from plaintree.threads import Crew, thread_count
+from plaintree.tree.layout import BLEND
+from plaintree.tree.routing import Reach, Router
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+CLASS_TIE = 1e-6  # In a blend, a later class wins only by more than this, as in C4.5.
+SHARE_TIE = 1e-9  # Blended rules whose shares are this close are equally heavy.
+
+_CHUNK_ROWS = 32_768  # A chunk's answers stay in the cache, and Ctrl-C is heard between chunks.
+_BLENDED_ENTRIES = 2**22  # How many (row, leaf, class) shares are held at once, at worst.
+
+
+def earliest_best(scores: np.ndarray, margin: float | np.ndarray = CLASS_TIE) -> np.ndarray:
+    """Per row, the first position that no later one beats by more than the margin."""
+    best, record = np.zeros(len(scores), np.int32), np.zeros(len(scores))
+    for position, score in enumerate(scores.T):
+        better = score - record > margin
+        best[better], record[better] = position, score[better]
+    return best
+
+
+class Scoring:
+    """One table, encoded for one tree. Each method gives one answer per row."""
+
+    def __init__(
+        self, tree: "Tree", matrix: np.ndarray, router: Router, n_jobs: int | None = None
+    ) -> None:
+        self.tree, self.matrix, self.router = tree, matrix, router
+        self.n_threads = thread_count(n_jobs, len(matrix))
+
+    @classmethod
+    def of(cls, tree: "Tree", X: Any, n_jobs: int | None = None) -> "Scoring":
+        frame, tested = as_frame(X), tree.layout.tested_columns
+        with Crew(thread_count(n_jobs, frame.n_rows)) as crew:
+            matrix, positions = encode_for_scoring(frame, tree.columns, tested, crew)
+        return cls(tree, matrix, tree.router(tuple(positions)), n_jobs)
+
+    def labels(self, classes: np.ndarray) -> np.ndarray:
+        """The entry of `classes` for each row's predicted class."""
+        return self._answer(
+            classes[self.tree.labels], lambda reach: classes[earliest_best(self._mix(reach))]
+        )
+
+    def probabilities(self) -> np.ndarray:
+        return self._answer(self.tree.probabilities, self._mix)
+
+    def leaves(self) -> np.ndarray:
+        """Each row's leaf; for a blended row the heaviest, and of equals the first in reading."""
+        return self._answer(np.arange(len(self.tree.layout)), self._heaviest)
+
+    def without_branch(self) -> np.ndarray:
+        """Whether a row meets a test that training never sent its category through."""
+        stuck = ~self.tree.layout.is_leaf | self.tree.is_empty
+        strict = not self.tree.many_way  # There, such a row ends at an empty leaf of its own.
+        return self._answer(stuck, lambda r: np.bincount(r.rows, stuck[r.nodes]) > 0, strict)
+
+    def reach(self) -> Reach:
+        """Every leaf that each row ends at, with its share."""
+        return self.router.reach(self.matrix, self.tree.shares)
+
+    def _answer(
+        self, at_node: np.ndarray, blended: Callable[[Reach], np.ndarray], strict: bool = False
+    ) -> np.ndarray:
+        tree = self.tree
+        answers = np.empty((len(self.matrix), *at_node.shape[1:]), at_node.dtype)
+
+        def answer_chunk(start: int, _: int) -> None:
+            matrix, out = (part[start : start + _CHUNK_ROWS] for part in (self.matrix, answers))
+            nodes = self.router.stops(matrix, strict)
+            at_node.take(nodes, axis=0, out=out, mode="clip")
+            if tree.blends:
+                rows = np.flatnonzero(tree.layout.missing[nodes] == BLEND)
+                step = max(64, _BLENDED_ENTRIES // tree.n_leaves)
+                for some in (rows[at : at + step] for at in range(0, len(rows), step)):
+                    out[some] = blended(self.router.reach(matrix[some], tree.shares))
+
+        with Crew(self.n_threads) as crew:
+            crew.share(answer_chunk, range(0, len(answers), _CHUNK_ROWS))
+        return answers
+
+    def _mix(self, reach: Reach) -> np.ndarray:
+        by_class = self.tree.probabilities.T
+        mixed = [np.bincount(reach.rows, reach.shares * share[reach.nodes]) for share in by_class]
+        return np.stack(mixed, axis=1)
+
+    def _heaviest(self, reach: Reach) -> np.ndarray:
+        largest = np.zeros(reach.rows.max() + 1)
+        np.maximum.at(largest, reach.rows, reach.shares)
+        heavy = reach.shares >= largest[reach.rows] - SHARE_TIE
+        numbers = np.full(len(largest), len(self.tree.layout))
+        np.minimum.at(numbers, reach.rows[heavy], self.tree.rule_numbers[reach.nodes[heavy]])
+        return self.tree.rule_leaves[numbers - 1]
