@@ -36,6 +36,7 @@ class Column:
     spellings: Mapping[str, Value] = field(default_factory=dict, repr=False, hash=False)
     # How the training file wrote numbers or dates, so that a one-row file is read alike.
     notation: str = field(default="", repr=False)
+    had_missing: bool = field(default=True, repr=False)  # Whether training met a blank in it.
 
     @property
     def title(self) -> str:
