@@ -1,0 +1,270 @@
+"""From the JSON of a saved model to a Tree, trusting none of it.
+
+This checks each part's form; soundness.py checks that the parts make one tree.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import MISSING, fields, is_dataclass, replace
+from functools import cache
+from itertools import chain
+from reprlib import repr as brief
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from plaintree import limits
+from plaintree.schema import Column, Kind, Value
+from plaintree.tree.findings import Findings
+from plaintree.tree.layout import BLEND, LEAF, Layout
+from plaintree.tree.model import Algorithm, Tree
+from plaintree.tree.soundness import LARGEST, DamageError, check_tree
+
+FORMAT = "plaintree"
+VERSION = 1
+
+_INFINITIES = {math.inf: {"float": "inf"}, -math.inf: {"float": "-inf"}}  # JSON has no such number.
+_NUMBERS = {int, float}
+_VALUES = {str, int, float, bool}
+_WORDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list",
+          dict: "an object"}  # fmt: skip
+
+
+def to_json(value: Any) -> Any:
+    return _INFINITIES.get(value, value) if type(value) is float else value
+
+
+def check_size(n_nodes: int, n_classes: int, n_columns: int) -> None:
+    remedy = "Fit a smaller model."
+    limits.check_limit(n_classes, limits.MAX_CLASSES, "classes in the model", remedy)
+    limits.check_limit(n_columns, limits.MAX_COLUMNS, "columns in the model", remedy)
+    counts = "counts (nodes times classes) in the model"
+    limits.check_limit(n_nodes * n_classes, limits.MAX_MODEL_COUNTS, counts, remedy)
+
+
+def from_document(document: dict[str, Any]) -> Tree:
+    required = {"format", "version", "algorithm", "classes", "columns", "nodes"}
+    _check_keys(document, required, {"target", "costs", "findings"}, "the file")
+    if _typed(document["version"], int, "the version") != VERSION:
+        raise DamageError(f"there is no format version {document['version']}")
+    for key in ("nodes", "classes", "columns"):
+        if not _typed(document[key], list, key):
+            raise DamageError(f"it has no {key}")
+    nodes = document["nodes"]
+    check_size(len(nodes), len(document["classes"]), len(document["columns"]))
+    classes = _values(document["classes"], "the classes")
+    columns = tuple(_column(entry, at) for at, entry in enumerate(document["columns"]))
+    if len({column.name for column in columns}) < len(columns):
+        raise DamageError("two columns have the same name")
+
+    root = _typed(nodes[0], dict, "node 0")
+    keys = ["counts", *(key for key in ("weights", "probabilities") if key in root)]
+    layout, labels = _read_nodes(nodes, {"prediction", *keys}, columns, classes)
+    matrix = {key: _matrix([node[key] for node in nodes], len(classes), key) for key in keys}
+    costs = None
+    if "costs" in document:
+        costs = _matrix(_typed(document["costs"], list, "costs"), len(classes), "costs")
+    tree = Tree(
+        _one_of(document["algorithm"], get_args(Algorithm), "the algorithm"),
+        columns,
+        classes,
+        layout,
+        matrix["counts"],
+        matrix.get("weights", matrix["counts"]),
+        _typed(document["target"], str, "the target") if "target" in document else None,
+        costs,
+        set_probabilities=matrix.get("probabilities"),
+        findings=_reader(Findings)(document.get("findings", {}), "findings"),
+    )
+    check_tree(tree)
+    return tree if np.array_equal(tree.labels, labels) else replace(tree, set_labels=labels)
+
+
+def _typed(value: Any, kind: type, what: str) -> Any:
+    if type(value) is not kind:
+        raise DamageError(f"{what} should be {_WORDS[kind]}, not {brief(value)}")
+    return value
+
+
+def _one_of(value: Any, choices: Collection[str], what: str) -> Any:
+    if value not in choices:
+        raise DamageError(f"{what} is {brief(value)}, not one of {', '.join(choices)}")
+    return value
+
+
+def _check_keys(entry: Any, required: set[str], optional: set[str], what: str) -> None:
+    if absent := required - _typed(entry, dict, what).keys():
+        raise DamageError(f"{what} has no {min(absent)!r}")
+    if stray := entry.keys() - required - optional:
+        raise DamageError(f"{what} has the unexpected field {brief(min(stray))}")
+
+
+def _value(value: Any, what: str) -> Value:
+    if type(value) in _VALUES:
+        return value
+    for number, written in _INFINITIES.items():
+        if value == written:
+            return number
+    raise DamageError(f"{brief(value)} in {what} is not a single value")
+
+
+def _number(value: Any, what: str) -> float:
+    number = _value(value, what)
+    if isinstance(number, float) or (type(number) is int and abs(number) < 2**1023):
+        return number
+    raise DamageError(f"{what} should be a number, not {brief(value)}")
+
+
+def _values(entries: Any, what: str) -> tuple[Value, ...]:
+    values = tuple(_value(entry, what) for entry in _typed(entries, list, what))
+    if len(set(values)) < len(values):
+        raise DamageError(f"a value is repeated in {what}")
+    return values
+
+
+def _column(entry: Any, at: int) -> Column:
+    what = f"column {at}"
+    optional = {"categories", "spellings", "notation"}
+    _check_keys(entry, {"name", "kind", "had_missing"}, optional, what)
+    name, kind = entry["name"], _one_of(entry["kind"], get_args(Kind), f"the kind of {what}")
+    if type(name) is not int:
+        _typed(name, str, f"the name of {what}")
+    listed = _typed(entry.get("categories", []), list, f"the categories of {what}")
+    limits.check_limit(len(listed), limits.MAX_CATEGORIES, f"categories in {what}", "Leave it out.")
+    if listed and kind != "category":
+        raise DamageError(f"{what} holds {kind}s, but lists categories")
+    categories = _values(listed, f"the categories of {what}")
+    where = f"the spellings of {what}"
+    merged = _typed(entry.get("spellings", {}), dict, where)
+    spellings = {text: _value(value, where) for text, value in merged.items()}
+    if spellings and not set(spellings.values()) <= set(categories):
+        raise DamageError(f"{where} name a category that it lacks")
+    notation = _typed(entry.get("notation", ""), str, f"the notation of {what}")
+    had_missing = _typed(entry["had_missing"], bool, f"had_missing of {what}")
+    return Column(name, kind, categories, spellings, notation, had_missing)
+
+
+def _matrix(rows: list[Any], width: int, what: str) -> np.ndarray:
+    if not (
+        all(type(row) is list and len(row) == width for row in rows)
+        and set(map(type, chain.from_iterable(rows))) <= _NUMBERS
+    ):
+        raise DamageError(f"some {what} are not a list of {width} numbers, one for each class")
+    try:
+        matrix = np.array(rows, float)
+    except OverflowError:
+        matrix = np.array(math.inf)
+    if not (np.abs(matrix) < LARGEST).all():
+        raise DamageError(f"some {what} are too large")
+    return matrix
+
+
+class _Positions:
+    """Finds values in a list by equality, and names one that is not there."""
+
+    def __init__(self, values: Sequence[Value], noun: str) -> None:
+        self.places, self.noun = {value: at for at, value in enumerate(values)}, noun
+
+    def of(self, entry: Any) -> int:
+        place = self.places.get(entry if type(entry) in _VALUES else _value(entry, self.noun))
+        if place is None:
+            raise DamageError(f"{brief(entry)} is not among {self.noun}")
+        return place
+
+
+def _read_nodes(
+    nodes: list[Any], common: set[str], columns: tuple[Column, ...], classes: tuple[Value, ...]
+) -> tuple[Layout, np.ndarray]:
+    """The layout, and each node's label. `common` has the keys that every node must have."""
+    names = _Positions([column.name for column in columns], "the columns")
+    known_classes = _Positions(classes, "the classes")
+    categories = cache(lambda at: _Positions(columns[at].categories, "its column's categories"))
+    threshold_keys = common | {"column", "missing", "children", "threshold"}
+    category_keys = common | {"column", "missing", "children", "categories", "unseen"}
+    inner, thresholds, tests, routes, labels = [], [], [], [], []
+    first = 1  # Where the next test's children must start.
+    for index, node in enumerate(nodes):
+        try:
+            if index >= first:
+                raise DamageError("no test leads to it")
+            at = names.of(node["column"]) if "column" in _typed(node, dict, "it") else LEAF
+            by_category = at != LEAF and columns[at].kind == "category"
+            keys = common if at == LEAF else category_keys if by_category else threshold_keys
+            if node.keys() != keys:
+                _check_keys(node, keys, set(), "it")
+            labels.append(known_classes.of(node["prediction"]))
+            if at == LEAF:
+                continue
+            if by_category:
+                found = _routes(node["categories"], categories(at))
+                threshold, width = math.nan, len(node["categories"])
+                unseen = _branch(node["unseen"], width, "unseen")
+            else:
+                found, threshold = [], _number(node["threshold"], "the threshold")
+                width, unseen = 2, 0
+            missing = node["missing"]
+            missing = BLEND if missing == "blend" else _branch(missing, width, "missing")
+            if node["children"] != list(range(first, first + width)) or first + width > len(nodes):
+                raise DamageError(
+                    f"its children are {brief(node['children'])}, but should be the {width} nodes "
+                    f"from {first} on, of the {len(nodes)} that the file holds"
+                )
+        except DamageError as error:
+            raise DamageError(f"at node {index}, {error}") from None
+        first += width
+        inner.append(index)
+        thresholds.append(threshold)
+        tests.append((at, width, missing, unseen, len(found)))
+        routes += found
+
+    table, threshold_of = np.zeros((5, len(nodes)), np.int32), np.full(len(nodes), math.nan)
+    table[0] = LEAF
+    table[:, inner], threshold_of[inner] = np.reshape(tests, (-1, 5)).T, thresholds
+    codes, branches = np.array(routes, np.int32).reshape(-1, 2).T.copy()
+    column, n_children, missing_of, unseen_of, n_routes = table
+    layout = Layout(
+        column, threshold_of, n_children, missing_of, unseen_of, n_routes, codes, branches
+    )
+    return layout, np.array(labels, np.int32)
+
+
+def _branch(value: Any, width: int, what: str) -> int:
+    if type(value) is not int or not 0 <= value < width:
+        raise DamageError(f"{what!r} is {brief(value)}, but the test has {width} branches")
+    return value
+
+
+def _routes(branches: Any, categories: _Positions) -> list[tuple[int, int]]:
+    routes = sorted(
+        (categories.of(value), branch)
+        for branch, values in enumerate(_typed(branches, list, "its categories"))
+        for value in _typed(values, list, "the categories of a branch")
+    )
+    if not routes or len(dict(routes)) < len(routes):
+        raise DamageError("the test names a category twice, or none at all")
+    return routes
+
+
+@cache
+def _reader(kind: Any) -> Callable[[Any, str], Any]:
+    """A function that checks and converts the JSON of a part of Findings, by its annotation."""
+    if kind == Value:
+        return _value
+    if kind is float:
+        return _number
+    if isinstance(kind, UnionType):  # None is written by leaving the field out.
+        return _reader(get_args(kind)[0])
+    if get_origin(kind) is tuple:
+        read = _reader(get_args(kind)[0])
+        return lambda items, what: tuple(read(item, what) for item in _typed(items, list, what))
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return lambda value, what: _typed(value, kind, what)
+    readers = {name: _reader(hint) for name, hint in get_type_hints(kind).items()}
+    required = {part.name for part in fields(kind) if part.default is MISSING}
+
+    def read_record(entry: Any, what: str) -> Any:
+        _check_keys(entry, required, set(readers), what)
+        return kind(**{key: readers[key](part, f"{what}.{key}") for key, part in entry.items()})
+
+    return read_record

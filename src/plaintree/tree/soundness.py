@@ -1,0 +1,126 @@
+"""Checks that the parts of a loaded tree agree, in every way that its readers take for granted."""
+
+import math
+from datetime import datetime
+
+import numpy as np
+
+from plaintree.schema import microseconds
+from plaintree.tree.findings import Estimate
+from plaintree.tree.layout import BLEND
+from plaintree.tree.model import Tree
+
+LARGEST = 1e304  # Of a count, weight or cost, so that a sum over the classes is finite.
+
+_ROUNDING = 1e-5
+_EARLIEST, _LATEST = microseconds(datetime.min), microseconds(datetime.max)
+
+
+class DamageError(Exception):
+    """What is wrong with a saved model, as a clause."""
+
+
+def check_tree(tree: Tree) -> None:
+    _check_tests(tree)
+    _check_sums(tree, tree.counts, "counts")
+    if tree.weights is not tree.counts:
+        _check_sums(tree, tree.weights, "weights")
+        _refuse(tree.is_empty == tree.counts.any(axis=1), "there are rows or weight, but not both")
+    if tree.is_empty[0]:
+        raise DamageError("its root has no training rows")
+    if tree.set_probabilities is None or tree.blends:
+        _refuse(tree.is_empty & ~tree.layout.is_leaf, "a test has no training rows")
+    if (given := tree.set_probabilities) is not None:
+        wrong = (given < 0).any(axis=1) | (np.abs(given.sum(axis=1) - 1) > _ROUNDING)
+        _refuse(wrong, "the probabilities are negative or do not add up to 1")
+    if tree.costs is not None and len(tree.costs) != len(tree.classes):
+        raise DamageError("the costs do not have a row for each class")
+    _check_findings(tree)
+
+
+def _refuse(wrong: np.ndarray, fault: str) -> None:
+    if wrong.any():
+        raise DamageError(f"at node {wrong.argmax()}, {fault}")
+
+
+def _is_no_date(number: np.ndarray) -> np.ndarray:
+    return (number < _EARLIEST) | (number >= _LATEST)
+
+
+def _check_tests(tree: Tree) -> None:
+    layout = tree.layout
+    if tree.algorithm != "c45":
+        _refuse(layout.missing == BLEND, "missing values blend, which only C4.5 does")
+    alone, by_category = layout.threshold == math.inf, layout.n_routes > 0
+    _refuse(alone & (layout.missing != 1), "no row can take the second branch")
+    is_date = np.array([column.kind == "date" for column in tree.columns])[layout.column]
+    _refuse(is_date & ~alone & _is_no_date(layout.threshold), "the threshold is not a date")
+    if not tree.many_way:
+        _refuse(by_category & (layout.n_children != 2), "a test of a binary tree needs 2 branches")
+        return
+    _refuse(by_category & (layout.unseen != layout.n_children - 1), "'unseen' is not the last")
+    routed = np.repeat(layout.first_child, layout.n_routes) + layout.route_branch
+    n_values = np.bincount(routed, minlength=len(layout))
+    used = ~layout.is_leaf | ~tree.is_empty | (n_values > 0)
+    _refuse(tree.is_other & used, "the leaf for any other value has a test, rows or categories")
+    n_values[(layout.first_child + layout.missing)[by_category & (layout.missing != BLEND)]] += 1
+    below_category = by_category[layout.parent] & (np.arange(len(layout)) > 0) & ~tree.is_other
+    _refuse(below_category & (n_values != 1), "the branch does not stand for one value")
+
+
+def _check_sums(tree: Tree, matrix: np.ndarray, what: str) -> None:
+    layout = tree.layout
+    _refuse(matrix.min(axis=1) < 0, f"the {what} are negative")
+    inner = np.flatnonzero(layout.n_children)
+    if len(inner):
+        totals = matrix[inner].sum(axis=1)
+        # Rounding grows with the whole table's weight, but a blend's shares must add up to 1.
+        slack = _ROUNDING * totals + (0 if tree.blends else 1e-9 * totals[0])
+        wrong = np.zeros(len(layout), bool)
+        with np.errstate(over="ignore"):
+            below = np.add.reduceat(matrix, layout.first_child[inner])
+        wrong[inner] = np.abs(below - matrix[inner]).max(axis=1) > slack
+        _refuse(wrong, f"the children's {what} do not add up to its own")
+
+
+def _check_findings(tree: Tree) -> None:
+    findings, layout = tree.findings, tree.layout
+    if findings.estimate is not None and not _is_sound(findings.estimate):
+        raise DamageError("the figures of the accuracy estimate do not fit together")
+    for size in findings.sizes:
+        if not (0 < size.leaves < 2**63 and _is_share(size.error) and _are_amounts(size.cost)):
+            raise DamageError("a line of the size table is out of range")
+    for rival in findings.runners_up:
+        if not (
+            0 <= rival.node < len(layout)
+            and not layout.is_leaf[rival.node]
+            and 0 <= rival.column < len(tree.columns)
+            and _are_amounts(rival.gain, rival.chosen_gain)
+        ):
+            raise DamageError("a runner-up's node, column or gain is out of range")
+        kind, threshold = tree.columns[rival.column].kind, rival.threshold
+        if threshold is not None and (
+            kind == "category" or (kind == "date" and _is_no_date(np.array(float(threshold))))
+        ):
+            raise DamageError("a runner-up's threshold does not suit its column")
+
+
+def _is_share(number: float) -> bool:
+    return -_ROUNDING <= number <= 1 + _ROUNDING
+
+
+def _are_amounts(*numbers: float | None) -> bool:
+    return all(number is None or abs(number) < LARGEST for number in numbers)
+
+
+def _is_sound(estimate: Estimate) -> bool:
+    size, confusion = len(estimate.classes), estimate.confusion
+    return (
+        len(set(estimate.classes)) == len(confusion) == size
+        and all(len(row) == size and min(row) >= 0 for row in confusion)
+        and 0 < sum(float(cell) for row in confusion for cell in row) < LARGEST
+        and 0 < estimate.n_rows < 2**63
+        and _is_share(estimate.baseline)
+        and _are_amounts(estimate.cost, estimate.baseline_cost)
+        and (estimate.cost is None) == (estimate.baseline_cost is None)
+    )

@@ -1,0 +1,164 @@
+"""Saving a tree as JSON, and opening it again. docs/model-format.md describes the file.
+
+Every later release must read what this one writes: a change of meaning needs a new VERSION.
+"""
+
+import json
+import os
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from plaintree import limits
+from plaintree.atomic import replacing
+from plaintree.errors import InputError
+from plaintree.schema import Column
+from plaintree.tree.document import FORMAT, VERSION, check_size, from_document, to_json
+from plaintree.tree.layout import BLEND, LEAF
+from plaintree.tree.model import Tree
+from plaintree.tree.soundness import DamageError
+
+_SMALLER = "Fit a smaller tree, with max_leaf_nodes or max_depth."
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
+
+
+def save(tree: Tree, path: str | os.PathLike[str]) -> None:
+    """Write the tree. If that fails, a file that was already at `path` is left as it was."""
+    check_size(len(tree.layout), len(tree.classes), len(tree.columns))
+    entries = []
+    for key, value in to_document(tree).items():
+        if key in ("columns", "nodes"):  # One to a line, so that two files can be compared.
+            lines = ",\n    ".join(map(_encode, value))
+            entries.append(f'  "{key}": [\n    {lines}\n  ]')
+        else:
+            entries.append(f'  "{key}": {_encode(value)}')
+    # Half of a surrogate pair has no UTF-8, and its escape is also JSON's.
+    content = ("{\n" + ",\n".join(entries) + "\n}\n").encode(errors="backslashreplace")
+    limits.check_limit(len(content), limits.MAX_MODEL_BYTES, "bytes in the model", _SMALLER)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def load(path: str | os.PathLike[str]) -> Tree:
+    """Open a saved tree. All of it is checked first, and nothing in it is run."""
+    name = os.fspath(path)
+    try:
+        document = json.loads(_content(name), parse_constant=_refuse_constant)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot open the model {name}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not a plaintree model, or is damaged or cut short: it is not valid JSON "
+            f"({error}). Give a file that `tree.save` or `plaintree fit --save` wrote."
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(
+            f"{name} is JSON, but not a plaintree model. "
+            "Give a file that `tree.save` or `plaintree fit --save` wrote."
+        )
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise InputError(
+            f"{name} is in a newer format (version {version}) than this release of plaintree "
+            f"reads (up to {VERSION}). Upgrade plaintree."
+        )
+    try:
+        return from_document(document)
+    except DamageError as error:
+        raise InputError(
+            f"The model {name} is damaged: {error}. Restore it from a copy, or fit it again."
+        ) from None
+
+
+def to_document(tree: Tree) -> dict[str, Any]:
+    """The content of the file, as plain dicts and lists."""
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "algorithm": tree.algorithm,
+        "target": tree.target,
+        "classes": _plain(tree.classes),
+        "costs": None if tree.costs is None else _rows(tree.costs),
+        "columns": [_column(column) for column in tree.columns],
+        "nodes": _nodes(tree),
+        "findings": _plain(tree.findings),
+    }
+    return {key: value for key, value in document.items() if value is not None}
+
+
+def _content(name: str) -> bytes:
+    most, content = limits.MAX_MODEL_BYTES, bytearray()
+    with open(name, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe, whose size shows as it is read.
+        while size <= most and (piece := file.read(2**22)):
+            content += piece
+            size = len(content)
+    limits.check_limit(size, most, f"bytes in {name}", "Check that it is a saved model.")
+    return bytes(content)
+
+
+def _refuse_constant(token: str) -> None:
+    raise ValueError(f"it holds {token}")
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        parts = ((part.name, getattr(value, part.name)) for part in fields(value))
+        return {name: _plain(part) for name, part in parts if part is not None}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return to_json(value.item() if isinstance(value, np.generic) else value)
+
+
+def _column(column: Column) -> dict[str, Any]:
+    optional = {
+        "categories": [to_json(value) for value in column.categories],
+        "spellings": {text: to_json(value) for text, value in sorted(column.spellings.items())},
+        "notation": column.notation,
+    }
+    entry = {"name": _plain(column.name), "kind": column.kind}
+    entry["had_missing"] = bool(column.had_missing)
+    return entry | {key: value for key, value in optional.items() if value}
+
+
+def _rows(matrix: np.ndarray) -> list[list[float]]:
+    whole = (matrix % 1 == 0).all() and matrix.max() < 2**53
+    return (matrix.astype(np.int64) if whole else matrix).tolist()
+
+
+def _nodes(tree: Tree) -> list[dict[str, Any]]:
+    layout, classes = tree.layout, _plain(tree.classes)
+    names = [_plain(column.name) for column in tree.columns]
+    arrays = (layout.column, layout.threshold, layout.first_child, layout.n_children,
+              layout.missing, tree.labels)  # fmt: skip
+    nodes = []
+    for node, (at, threshold, first, n_children, missing, label) in enumerate(
+        zip(*(array.tolist() for array in arrays), strict=True)
+    ):
+        entry: dict[str, Any] = {}
+        if at != LEAF:
+            column, entry["column"] = tree.columns[at], names[at]
+            if column.kind == "category":
+                entry["categories"] = [[] for _ in range(n_children)]
+                for code, branch in layout.routes(node).items():
+                    entry["categories"][branch].append(to_json(column.categories[code]))
+                entry["unseen"] = int(layout.unseen[node])
+            else:
+                entry["threshold"] = to_json(threshold)
+            entry["missing"] = "blend" if missing == BLEND else missing
+            entry["children"] = list(range(first, first + n_children))
+        entry["prediction"] = classes[label]
+        nodes.append(entry)
+    matrices = {
+        "counts": tree.counts,
+        "weights": None if np.array_equal(tree.weights, tree.counts) else tree.weights,
+        "probabilities": tree.set_probabilities,
+    }
+    for key, matrix in matrices.items():
+        if matrix is not None:
+            for entry, row in zip(nodes, _rows(matrix), strict=True):
+                entry[key] = row
+    return nodes
