@@ -84,7 +84,11 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         cells = column.to_pylist()
         return pa.chunked_array([texts(None if cell is None else str(cell) for cell in cells)])
     if pa.types.is_floating(column.type):
-        return only(cast, ~to_numpy(pc.is_nan(column), bool))
+        numbers = to_numpy(column, np.float64)
+        if (round_ones := (numbers == np.floor(numbers)) & (abs(numbers) < 1e10)).any():
+            pointed = pc.binary_join_element_wise(cast, text(".0"), text(""))
+            cast = pc.if_else(from_numpy(round_ones), pointed, cast)
+        return only(cast, ~np.isnan(numbers))
     return cast
 
 

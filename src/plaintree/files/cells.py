@@ -21,6 +21,7 @@ class Cells:
     def __init__(self, column: pa.ChunkedArray, missing: Collection[str]) -> None:
         self.column = column
         self.missing = missing
+        self.gaps: pa.ChunkedArray | None = None  # The cells that `quick` took for missing.
 
     @cached_property
     def text(self) -> pa.ChunkedArray:
@@ -37,15 +38,28 @@ class Cells:
             if kind.unit == "ns":
                 moments = pc.ceil_temporal(moments, unit="microsecond")
             return moments.cast(pa.timestamp("us"))
-        if pa.types.is_floating(kind) and not self.missing:
+        if pa.types.is_floating(kind):
             numbers = self.column.cast(pa.float64())
-            return only(numbers, ~to_numpy(pc.is_nan(numbers), bool))
-        if pa.types.is_signed_integer(kind) and not self.missing:
+            keep = ~to_numpy(pc.is_nan(numbers), bool)
+            if self.missing:
+                keep &= ~among(self.text, [*self.missing, *(f"{w}.0" for w in self.missing)])
+            return only(numbers, keep)
+        if pa.types.is_integer(kind) and kind != pa.uint64() and not self.missing:
             return self.column.cast(pa.int64())
-        if pa.types.is_floating(kind):  # As text, 1.0 would lose its point and 0.1f its digits.
-            numbers = self.column.cast(pa.float64())
-            return only(numbers, ~among(self.text, self.missing) & present(self.text))
-        cells = self.text
+        if (plain := self._cast(self.text)) is not None:
+            return plain
+        if self._cast(self._bare(self.text.slice(0, 200))) is None:
+            return None
+        bare = self._bare(self.text)
+        self.gaps = self.text.filter(bare.is_null())
+        return self._cast(bare)
+
+    def _bare(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Without surrounding space, and with null for NA and its like."""
+        cells = pc.utf8_trim(cells, SPACE)
+        return only(cells, ~among(pc.ascii_lower(cells), ["", "?", *GAP_WORDS]))
+
+    def _cast(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         if self.missing:
             cells = only(cells, ~among(cells, self.missing))
         numbers = cast_plain(cells)
@@ -97,6 +111,9 @@ class Cells:
         """The first rows that hold a chosen value, each with that value."""
         if most <= 0 or not chosen.any():
             return []
-        codes = to_numpy(self.indices, np.int32)
-        rows = np.flatnonzero(chosen[codes] & present(self.indices))[:most]
+        for indices in (self.indices.slice(0, 200), self.indices):
+            codes = to_numpy(indices, np.int32)
+            rows = np.flatnonzero(chosen[codes] & present(indices))[:most]
+            if len(rows) == most:
+                break
         return [(row(int(at)), self.values[int(codes[at])].as_py()) for at in rows]

@@ -54,6 +54,9 @@ def parse_dates(values: pa.Array) -> dict[str, pa.Array]:
 
 def cast_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The column as dates, if every cell is in ISO 8601 form."""
+    first = cells.slice(0, 200).drop_null()
+    if len(first) and first[0].as_py()[4:5] != "-":
+        return None
     for kind in (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
             cells.slice(0, 200).cast(kind)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,21 +19,22 @@ from plaintree.files.parts import BATCH_BYTES, File, Part, check_size, table_of
 
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 2**18
-_ENCODINGS = (  # What spreadsheets save, by language.
-    "utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1250 cp1251 cp932 gb18030 cp949 cp950"
-)
+# What spreadsheets save, by language. Where several fit equally well, the earlier is taken.
+_CODE_PAGES = ["utf_8", "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "cp950"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def choose_encoding(file: File, given: str | None, notes: list[str]) -> tuple[str, bool]:
     """The file's encoding, and whether it holds a quotation mark."""
     sample, quoted = b"", False
-    wide = b"\0" in file.start[:4] or file.start[:2] in (codecs.BOM_LE, codecs.BOM_BE)
+    wide = b"\0" in file.start[:2] or file.start[:2] in (codecs.BOM_LE, codecs.BOM_BE)
     with file.open() as stream:
         while not (quoted and len(sample) > 2**16) and (block := stream.read(2**18)):
             quoted = quoted or b'"' in block
             if len(sample) <= 2**16 and (wide or not block.isascii()):
-                sample += block if wide else block + stream.readline(2**20)
-                quoted = quoted or b'"' in sample
+                block += b"" if wide else stream.readline(2**20)
+                quoted = quoted or b'"' in block
+                sample += block if wide else _lines_beyond_ascii(block)
     if given:
         try:
             "".encode(given)
@@ -43,14 +45,21 @@ def choose_encoding(file: File, given: str | None, notes: list[str]) -> tuple[st
         return "utf-8-sig", quoted
     from charset_normalizer import from_bytes
 
-    if not wide:  # Only the words beyond ASCII say anything about the encoding.
-        words = re.findall(rb"[^,;\t\r\n]+", sample)
-        sample = b" ".join(word for word in words if not word.isascii())
-    best = from_bytes(sample, cp_isolation=_ENCODINGS.split(), threshold=1).best()
-    if best is None:
+    names = _WIDE if wide else _CODE_PAGES
+    ranked = [
+        (match.chaos, -match.coherence, names.index(name))
+        for match in from_bytes(sample, cp_isolation=names, threshold=1)
+        for name in match.could_be_from_charset
+    ]
+    if not ranked:
         raise InputError(f"{file.name} is not text in a known encoding. Name one with --encoding.")
-    notes.append(f"Read as {best.encoding}. If letters look wrong, name another with --encoding.")
-    return best.encoding, quoted
+    encoding = names[min(ranked)[2]]
+    notes.append(f"Read as {encoding}. If letters look wrong, name another with --encoding.")
+    return encoding, quoted
+
+
+def _lines_beyond_ascii(block: bytes) -> bytes:
+    return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
 
 
 class Delimited(Part):
@@ -59,6 +68,8 @@ class Delimited(Part):
         csv.field_size_limit(2**31 - 1)
         self.encoding, self.quoted = choose_encoding(file, options.encoding, self.notes)
         lines = self._head()
+        if lines and '"' not in lines[0]:  # Refuse a huge line before it is cut into cells.
+            check_size(columns=1 + max(map(lines[0].count, _SEPARATORS)))
         told = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE) if lines else None
         if told:
             lines[0] = "\n"
@@ -79,6 +90,13 @@ class Delimited(Part):
         self.header = rows[start] if options.header else [""] * len(rows[start])
         last_skipped = start if options.header else start - 1
         self.skip = head[last_skipped][1] if last_skipped >= 0 else 0
+        # A separator may end the header alone, or every row alone. In just a few rows, though,
+        # an extra empty cell can be one that a stray separator pushed along.
+        self.named = max(filled(self.header), default=len(self.header) - 1) + 1
+        self.padded = min(
+            (len(row) for row in rows[start + 1 :] if "".join(row).strip()), default=0
+        )
+        self.padded = max(self.padded, len(self.header))
         self.longest = max(map(len, lines))
 
     def _head(self) -> list[str]:
@@ -90,7 +108,7 @@ class Delimited(Part):
                 size += len(line)
                 if size > _HEAD_CHARACTERS and len(lines) > 4:
                     break
-        if any(re.search("[\x01-\x08]", line) and "\0" in line for line in lines):
+        if "\0" in (head := "".join(lines)) and re.search("[\x01-\x08]", head):
             raise InputError(f"{self.file.name} is not a table in a format that plaintree reads.")
         return lines
 
@@ -101,7 +119,7 @@ class Delimited(Part):
             for table in () if self.spaced else self._arrow_tables(whole):
                 if not checked and _holds_line_break(table):  # A quote may have swallowed rows.
                     checked = True
-                    for _ in self._records(strict=True):
+                    for _ in self._records():
                         pass
                 done += len(table)
                 yield table
@@ -109,7 +127,7 @@ class Delimited(Part):
                 return
         except pa.ArrowInvalid:
             pass  # The slow reader takes over, and names the line if it is really at fault.
-        records = islice(self._records(strict=True), done, None)
+        records = islice(self._records(), done, None)
         size = max(1, 2**19 // len(self.header))
         while rows := [row for row, _ in islice(records, size)]:
             yield table_of(rows, len(self.header))
@@ -125,7 +143,11 @@ class Delimited(Part):
                 block_size=block,
                 encoding="utf8" if utf8 else self.encoding,
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=self.quoted),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=self.quoted,
+                ignore_empty_lines=len(names) > 1,  # In one column, a blank line is a blank cell.
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
@@ -147,7 +169,7 @@ class Delimited(Part):
         if batches:
             yield pa.Table.from_batches(batches)
 
-    def _records(self, strict: bool = False) -> Iterator[tuple[list[str], int]]:
+    def _records(self) -> Iterator[tuple[list[str], int]]:
         """Each row with its first line."""
         width = len(self.header)
         with self.file.text(self.encoding) as stream:
@@ -160,25 +182,16 @@ class Delimited(Part):
 
             line = self.skip + 1
             for row in _reader(lines(), self.separator, self.spaced):
-                if strict and '"' in held[0] and any("\n" in c or "\r" in c for c in row):
+                if '"' in held[0] and any("\n" in c or "\r" in c for c in row):
                     self._check_quotes(held, line)
-                if len(row) == width or (len(row) > width and not filled(row[width:])):
-                    if len(row) > width and width > 1 and not self._pads_rows(row):
-                        raise self._ragged(row, line)
+                if len(row) == width or (len(row) == self.padded and not filled(row[width:])):
                     yield row[:width], line
-                elif filled(row):
-                    if filled(self.header[len(row) :]) or len(row) > width or not any(self.header):
+                elif filled(row) or width == 1:
+                    if len(row) > width or len(row) < self.named:
                         raise self._ragged(row, line)
                     yield row, line
                 line += len(held)
                 held.clear()
-
-    def _pads_rows(self, row: list[str]) -> bool:
-        """Whether a row's extra, empty cells are the file's habit, and not cells pushed along."""
-        if not hasattr(self, "_usual_width"):
-            rows = _reader(self._head()[self.skip :], self.separator, self.spaced)
-            self._usual_width = min((len(row) for row in rows if filled(row)), default=0)
-        return len(row) == self._usual_width or not filled(row)
 
     def _check_quotes(self, lines: list[str], line: int) -> None:
         try:
@@ -204,7 +217,7 @@ class Delimited(Part):
         return f"line {next(islice(self._records(), row, None))[1]}"
 
 
-def _reader(lines: Iterable[str], separator: str, spaced: bool, strict: bool = False):  # type: ignore[no-untyped-def]
+def _reader(lines: Iterable[str], separator: str, spaced: bool, strict: bool = False) -> Any:
     if separator == " ":
         lines = (line.strip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
@@ -213,20 +226,27 @@ def _reader(lines: Iterable[str], separator: str, spaced: bool, strict: bool = F
 def _find_separator(lines: list[str]) -> str:
     """The separator that cuts the most lines, the header among them, into equally many cells."""
 
-    def score(separator: str) -> tuple[float, bool, int]:
-        rows = [row for row in _reader(lines, separator, True) if filled(row)]
+    def score(separator: str) -> tuple[float, ...]:
+        if not any(separator in line for line in lines):
+            return (0,)
+        rows = [row for row in _reader(lines, separator, True) if "".join(row).strip()]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
-            return 0, False, 0
+            return (0,)
         width, count = widths.most_common(1)[0]
         first = next(row for row in rows if len(row) == width)
         if separator == " " and (count < len(rows) or not any(map(looks_numeric, rows[-1]))):
-            return 0, False, 0
+            return (0,)
         if count * 2 < len(rows) and len(rows[0]) == 1 and len(rows) > 12:
-            return 0, False, 0
-        # In "1,5;2,5" the semicolon separates, so a comma wins only with more cells.
-        return count / len(rows), not any(map(looks_numeric, first)), width
+            return (0,)
+        # In "1,5;2,5" both marks cut evenly, but only the semicolon leaves nothing but numbers.
+        numbers = sum(map(looks_numeric, rows[-1])) / len(rows[-1])
+        return count / len(rows), not any(map(looks_numeric, first)), numbers == 1, width
 
+    if len(lines) > 1 and re.fullmatch(r"[^\d,;\t|][^,;\t|]*", lines[0]):
+        below = [line for line in lines[1:] if line.strip()]
+        if all(re.fullmatch(r"-?[\d.]+(?:,\d+)?\s*", line) for line in below):
+            return ";" if any("," in line for line in below) else ","  # One column, as in 1,5.
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best][0] else " " if score(" ")[0] else ","

@@ -43,6 +43,9 @@ class Evidence:
             self._add_words(cells, present(cells.values))
         elif cells.quick is not None:
             self._add_plain(cells, row)
+            if cells.gaps is not None:  # Another batch may yet make them categories.
+                gaps = Cells(cells.gaps, cells.missing)
+                self._add_words(gaps, present(gaps.values))
         else:
             self._add_written(cells, row)
 
@@ -87,12 +90,18 @@ class Evidence:
             if not self.rounded and max(map(abs, ends)) > 2**53:
                 self.rounded = str(next(iter(beyond_float(typed.cast(pa.string()))), ""))
         else:
-            self.fractional = True
             fitting = ("point",) if self._rules_out_comma(cells, row) else MARKS
-        if "point" in fitting and "" not in self.units and pc.any(typed.cast(pa.bool_())).as_py():
+            self.fractional |= fitting != MARKS or bool(
+                (matches(cells.text, "[eE]") & present(typed)).any()
+            )
+        if "point" in fitting and "" not in self.units and _any_but_zero(typed):
             self.units.add("")
-        for style in fitting:
-            self.fits[style] += filled
+        for style in STYLES:
+            if style in fitting:
+                self.fits[style] += filled
+            elif not self.misfits[style]:
+                at = 0 if typed[0].is_valid else int(present(typed).argmax())
+                self.misfits[style].append((row(at), str(cells.column[at]).strip()))
 
     def _rules_out_comma(self, cells: Cells, row: Callable[[int], int]) -> bool:
         """Whether a column that reads plainly with a decimal point reads no other way."""
@@ -107,7 +116,7 @@ class Evidence:
                 if not self.misfits["comma"]:
                     self.misfits["comma"].append((row(at), text[at].as_py()))
                 return True
-            doubted = text[int(pointed.argmax())].as_py() if pointed.any() else None
+            doubted = text[int(pointed.argmax())].as_py().strip() if pointed.any() else None
         if doubted:
             self.doubt.setdefault(MARKS, doubted)
         return False
@@ -155,3 +164,7 @@ class Evidence:
                 if pa.types.is_temporal(distinct.type):
                     distinct = distinct.cast(pa.timestamp("us")).cast(pa.int64())
                 self.sample.update(distinct.to_pylist())
+
+
+def _any_but_zero(numbers: pa.ChunkedArray) -> bool:
+    return any(pc.any(part.cast(pa.bool_())).as_py() for part in (numbers.slice(0, 200), numbers))

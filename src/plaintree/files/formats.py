@@ -55,11 +55,12 @@ class Excel(LoadedPart):
         try:
             with file.open() as stream:
                 sheet = self._choose(CalamineWorkbook.from_filelike(stream), options.sheet)
-                rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
+                values = sheet.to_python()
         except CalamineError as error:
             raise InputError(
                 f"{file.name} cannot be read as a workbook ({error}). Save it again, or as CSV."
             ) from None
+        rows = [[_cell_text(cell) for cell in row] for row in values]
         if not any(map(filled, rows[:HEAD_ROWS])):
             raise InputError(f"The sheet {sheet.name!r} is empty. Choose another with --sheet.")
         start = find_start(rows[:HEAD_ROWS], options.header)
@@ -67,8 +68,23 @@ class Excel(LoadedPart):
         check_size(columns=len(rows[start]))
         self.header = [cell if options.header else "" for cell in rows[start]]
         start += options.header
-        self.table = table_of(rows[start:], len(self.header))
-        self.lines = range(sheet.start[0] + start + 1, sheet.start[0] + len(rows) + 1)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            top, bottom, column = (
+                top - sheet.start[0],
+                bottom - sheet.start[0],
+                left - sheet.start[1],
+            )
+            if left == right and top >= start and 0 <= column < len(self.header):
+                for row in rows[top + 1 : bottom + 1]:  # A cell merged downward is in every row.
+                    row[column] = rows[top][column]
+        body = [at for at in range(start, len(rows)) if any(rows[at])]  # As blank lines in a CSV.
+        self.table = table_of([rows[at] for at in body], len(self.header))
+        self.lines = [sheet.start[0] + at + 1 for at in body]
+        self.pointed = {
+            at
+            for at, column in enumerate(zip(*values[start:], strict=True))
+            if any(isinstance(cell, float) and cell % 1 for cell in column)
+        }
 
     def _choose(self, book: Any, wanted: str | int | None) -> Any:
         names = book.sheet_names
@@ -77,9 +93,9 @@ class Excel(LoadedPart):
             found += [name for at, name in enumerate(names, 1) if str(at) == str(wanted)]
             if not found:
                 raise InputError(f"There is no sheet {wanted!r}. There are {listed(names, 12)}.")
-            return book.get_sheet_by_name(found[0])
+            return book.get_sheet_by_name(found[0], load_merged_cells=True)
         shown = [s.name for s in book.sheets_metadata if str(s.visible).endswith(".Visible")]
-        sheets = [book.get_sheet_by_name(name) for name in shown or names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in shown or names]
         tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
         if len(sheets) > 1:
             others = [sheet.name for sheet in sheets if sheet is not tables[0]]
@@ -97,6 +113,10 @@ def _cell_text(cell: Any) -> str:
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
     return str(cell)
+
+
+class _Fraction(str):
+    """A JSON number as it was written, told apart from a string that looks like one."""
 
 
 class JsonLines(LoadedPart):
@@ -124,13 +144,16 @@ class JsonLines(LoadedPart):
         if not columns:
             raise InputError(f"{file.name} is empty. Give one JSON object for each row.")
         self.header, self.lines = list(columns), lines
+        self.pointed = {
+            at for at, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
+        }
         padded = [texts(cells + [None] * (len(lines) - len(cells))) for cells in columns.values()]
         self.table = pa.Table.from_arrays(padded, self.header)
 
     def _records(self, document: str) -> Iterator[tuple[int, Any]]:
         """Each object with its line. An array of objects will do too. Numbers stay as written."""
         decoder = json.JSONDecoder(
-            parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=self._object
+            parse_float=_Fraction, parse_int=str, parse_constant=str, object_pairs_hook=self._object
         )
         skip = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
         line, counted, at = 1, 0, skip(document).end()

@@ -1,7 +1,7 @@
 """From the evidence on every column to a plan for each, with notes, or a refusal."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from plaintree.files.evidence import MANY, STYLES, Evidence
 from plaintree.files.numbers import MARKS, parse_numbers
 from plaintree.files.options import Notation, ReadOptions
 from plaintree.files.plans import CATEGORY, Plan
+from plaintree.files.sources import Source
 from plaintree.files.spellings import listed, merge_spellings
 from plaintree.limits import MAX_CLASSES, check_limit
 from plaintree.schema import Column
@@ -45,16 +46,17 @@ class Subject:
 class Judge:
     subjects: Sequence[Subject]
     options: ReadOptions
-    separator: str  # Empty where the format stores numbers itself.
-    place: Callable[[int], str]
-    notes: list[str]
+    source: Source
 
     def __post_init__(self) -> None:
+        self.separator, self.notes = self.source.first.separator, self.source.notes
         # A column that can be read in only one style speaks for the file.
         self._shown: set[str] = set()
         self._restyled: set[tuple[str, ...]] = set()
         for subject in self.subjects:
             for family in (MARKS, ORDERS):
+                if family == MARKS and subject.position in self.source.pointed:
+                    continue
                 if len(styles := subject.evidence.styles(family)) == 1:
                     self._shown.add(styles[0])
                     if styles[0] != (subject.notation.style or "point"):
@@ -139,13 +141,15 @@ class Judge:
     def _style(self, subject: Subject, family: tuple[str, ...]) -> tuple[str, bool]:
         """The style to read in, and whether anything showed it to be the file's."""
         styles, before = subject.evidence.styles(family), subject.notation
+        if family == MARKS and subject.position in self.source.pointed:
+            if "point" not in styles:
+                raise self._strays(subject, "point")
+            return "point", False
         if len(styles) == 1:
             return styles[0], True
         if told := self.options.decimal if family == MARKS else self.options.date_order:
             return told, True
         doubt = subject.evidence.doubt.get(family, "")
-        if family == MARKS and "." in doubt and not self.separator:
-            return "point", False
         remembered = before.style in family and family not in self._restyled
         if remembered and (family == ORDERS or before.separator == self.separator):
             return before.style, True
@@ -176,35 +180,41 @@ class Judge:
         words, counts = seen.words()
         real = ~among(pc.ascii_lower(words), GAP_WORDS)
         few_words = real.sum() <= 3 and not seen.too_many_words
+        measured = seen.fractional or style in ORDERS
         if len(seen.sample) > MANY:
-            refused = strays * 10 <= seen.filled or few_words
+            refused = strays * 10 <= seen.filled or few_words or (measured and fits > 3 * strays)
+        elif measured or len(seen.sample) * 2 > fits:
+            refused = fits >= 3 * strays and few_words
         else:
-            measured = seen.fractional or style in ORDERS or len(seen.sample) * 2 > fits
-            refused = measured and fits >= 3 * strays and strays <= 2
+            refused = strays * 100 <= seen.filled or (strays == 1 and fits >= 20)
         if refused or (fits and not counts[real].sum() and not seen.too_many_words):
             raise self._strays(subject, style)
         if fits > strays:
             self.notes.append(
-                f"{subject.name!r} is text, since {strays:,} of its cells are not "
+                f"{subject.name!r} is text, since {strays:,} of its {seen.filled:,} cells cannot be "
                 f"{'numbers' if style in MARKS else 'dates'}{self._examples(seen, style, 1)}."
             )
 
     def _examples(self, seen: Evidence, style: str, most: int = 3) -> str:
-        found = [f"{self.place(row)} has {value[:40]!r}" for row, value in seen.misfits[style]]
-        return f" ({'; '.join(found[:most])})" if found else ""
+        examples = seen.misfits[style][:most]
+        found = [f"{self.source.place(row)} has {value[:40]!r}" for row, value in examples]
+        return f" ({'; '.join(found)})"
 
     def _strays(self, subject: Subject, style: str) -> InputError:
         seen, name = subject.evidence, subject.name
         kind, strays = "number" if style in MARKS else "date", seen.filled - seen.fits[style]
         family = MARKS if style in MARKS else ORDERS
-        mixed = len({seen.fits[other] for other in family}) > 1 and not len(seen.words()[0])
-        word = repr(seen.misfits[style][0][1][:40]) if seen.misfits[style] else "TEXT"
+        mixed = any(seen.misfits[other][:1] != seen.misfits[style][:1] for other in family)
+        mixed &= not len(seen.words()[0])
+        word = seen.misfits[style][0][1]
+        remedy = f"Correct the file, add --missing {word[:40]!r} if that means unknown"
+        if not seen.fits[style] and strays > 1:
+            remedy = f"Write them like {'2024-01-31' if kind == 'date' else '1234.5'}"
         return InputError(
             f"Column {name!r} {'was trained on' if subject.trained else 'holds'} {kind}s"
             f"{f' with {_STYLE_NAMES[style]}' if mixed and not subject.trained else ''}, but "
             f"{'1 cell does' if strays == 1 else f'{strays:,} cells do'} not fit"
-            f"{self._examples(seen, style)}. Correct the file, add --missing {word} if that "
-            f"means unknown, or fit with --categorical {name!r}."
+            f"{self._examples(seen, style)}. {remedy}, or fit with --categorical {name!r}."
         )
 
     def _text(self, subject: Subject, gaps_missing: bool = False) -> Plan:

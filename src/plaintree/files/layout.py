@@ -18,7 +18,7 @@ def looks_numeric(cell: str | None) -> bool:
 
 
 def filled(row: Row) -> list[int]:
-    return [at for at, cell in enumerate(row) if cell and cell.strip(SPACE)]
+    return [at for at, cell in enumerate(row) if cell and not cell.isspace()]
 
 
 def find_start(rows: Sequence[Row], header: bool) -> int:
@@ -29,13 +29,13 @@ def find_start(rows: Sequence[Row], header: bool) -> int:
     if not header:
         return next(at for at in body if len(cells[at]) > 1 or len(rows[at]) == width)
     used = {column for at in body if len(rows[at]) == width for column in cells[at]}
-    numeric = [at for at in body if any(map(looks_numeric, rows[at]))]
     for at, following in pairwise(body[:31]):
         unnamed = used.difference(cells[at])
         if len(rows[at]) > width and (rows[at][0] or "").startswith("#"):
             continue
         if unnamed <= {min(used)}:  # pandas leaves its index unnamed.
             return at
+        numeric = [row for row in body[:40] if any(map(looks_numeric, rows[row]))]
         sparse = len(cells[at]) == 1 or len(cells[at]) * 2 <= len(used)
         names_below = used <= set(cells[following]) and following not in numeric
         if names_below and (following > at + 1 or (numeric and numeric[-1] > following)):

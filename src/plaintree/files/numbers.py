@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plaintree.files.arrays import Mask, matches, only, present, raw_text, text, to_numpy
+from plaintree.files.arrays import Mask, from_numpy, matches, only, raw_text, text, to_numpy
 
 MARKS = ("point", "comma")
 EXACT = 2**53  # Every whole number up to this is a float64.
@@ -32,11 +32,24 @@ class Numbers:
 
 
 def parse_numbers(values: pa.Array) -> Numbers:
-    candidate = matches(values, _CANDIDATE)
-    if not candidate.any():
-        nothing = pa.nulls(len(values), pa.string())
-        return Numbers(dict.fromkeys(MARKS, nothing), nothing)
-    values = only(values, candidate)
+    nothing = pa.nulls(len(values), pa.string())
+    numbers = Numbers(dict.fromkeys(MARKS, nothing), nothing)
+    if not matches(values, r"\d|[^ -~]|(?i:inf)").any():
+        return numbers
+    # Most numbers have one mark that cannot separate thousands, and need no taking apart.
+    simple = matches(values, r"^-?\d+(?:[.,](?:\d\d?|\d{4,}))?$")
+    if (others := matches(only(values, ~simple), _CANDIDATE)).any():
+        numbers = _take_apart(only(values, others))
+    if not simple.any():
+        return numbers
+    plain = {}
+    for mark, other in (("point", ","), ("comma", ".")):
+        fitting = only(values, simple & ~to_numpy(pc.match_substring(values, other), bool))
+        plain[mark] = pc.coalesce(pc.replace_substring(fitting, ",", "."), numbers.plain[mark])
+    return Numbers(plain, pc.if_else(from_numpy(simple), text(""), numbers.units))
+
+
+def _take_apart(values: pa.Array) -> Numbers:
     if not pc.all(pc.string_is_ascii(values)).as_py():
         values = pc.replace_substring_regex(pc.utf8_normalize(values, "NFKC"), "[−–]", "-")
     parts = pc.extract_regex(only(values, matches(values, _PARTS)), _PARTS).flatten()
@@ -48,6 +61,7 @@ def parse_numbers(values: pa.Array) -> Numbers:
     for mark, point, group in (("point", ".", ","), ("comma", ",", ".")):
         grouped = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d\d)*(?:[{group}]\d{{3}})+|(?:['’ ]\d{{3}})+)"
         fits = matches(digits, rf"^(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)$")
+        fits &= ~matches(_join(digits, power), f"[{group}'’ ].*[eE]")
         fits |= matches(_join(digits, power), "^(?i:inf|infinity)$")
         bare = pc.replace_substring_regex(only(digits, fits), f"[{group}'’ ]", "")
         plain[mark] = _join(minus, pc.replace_substring(bare, point, "."), power)
@@ -68,32 +82,32 @@ def beyond_float(plain: pa.Array) -> list[int]:
 def cast_plain(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The column as numbers, if Arrow's own cast reads every cell as `parse_numbers` would."""
     for kind in (pa.int64(), pa.float64()):
+        chunks: list[pa.Array] = []
         try:
-            cells.slice(0, 200).cast(kind)  # A failing cast is slow, so fail on a few cells.
-            numbers = cells.cast(kind)
+            for written in cells.chunks:
+                if not chunks:  # A failing cast is slow, so fail on a few cells.
+                    written.slice(0, 200).cast(kind)
+                chunks.append(written.cast(kind))
+                if len(written) > written.null_count and _needs_care(written, chunks[-1]):
+                    return None
         except pa.ArrowInvalid:
             continue
-        for written, chunk in zip(cells.chunks, numbers.chunks, strict=False):
-            if len(chunk) > chunk.null_count and _needs_care(written, chunk):
-                return None
-        return numbers if numbers.num_chunks == cells.num_chunks else None
+        return pa.chunked_array(chunks, kind)
     return None
 
 
 def _needs_care(written: pa.Array, numbers: pa.Array) -> bool:
     """Whether a cell is NaN, huge, hexadecimal, or has a plus sign or a leading zero."""
     starts, data = raw_text(written)
-    starts = starts.astype(np.intp)
     first = data.take(starts[:-1], mode="clip")
     zeros = np.flatnonzero(first == ord("0"))
-    zeros = zeros[starts[zeros + 1] - starts[zeros] > 1]
-    if (data[starts[zeros] + 1] != ord(".")).any():
+    at = starts.take(zeros) + 1
+    if ((data.take(at, mode="clip") != ord(".")) & (at < starts[1:].take(zeros))).any():
         return True
     if numbers.type == pa.int64():
         return False
     values = to_numpy(numbers, np.float64)
-    plus = (first == ord("+")) & present(written) if written.null_count else first == ord("+")
-    return not -EXACT < values.min() <= values.max() < EXACT or bool(plus.any())
+    return not -EXACT < values.min() <= values.max() < EXACT or bool((first == ord("+")).any())
 
 
 def _join(*pieces: pa.Array) -> pa.Array:

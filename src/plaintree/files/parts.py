@@ -83,6 +83,7 @@ class Part:
     separator = ""  # Empty unless the file is delimited text.
     declares_types = False  # Then a text column is text, whatever it looks like.
     numeric: Collection[int] = ()  # Columns of text cells that the file declares to be numbers.
+    pointed: Collection[int] = ()  # Columns with fractions that the format itself wrote.
     header: list[str]
 
     def __init__(self, file: File) -> None:

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from plaintree.errors import InputError
-from plaintree.files.arrays import as_text, whole
+from plaintree.files.arrays import as_text
 from plaintree.files.cells import Cells
-from plaintree.files.formats import Parquet
 from plaintree.files.kinds import Judge, Subject
 from plaintree.files.layout import Names
 from plaintree.files.options import Progress, ReadOptions
 from plaintree.files.parts import check_size
 from plaintree.files.plans import Plan
+from plaintree.files.sizing import estimate_size
 from plaintree.files.sources import Block, Location, Source
 from plaintree.files.subjects import Target, check_header, for_scoring, for_training
 from plaintree.schema import Column
@@ -54,11 +54,11 @@ class Batches:
         options = options or ReadOptions()
         self._progress = progress or (lambda stage, share: None)
         self._progress("Reading", None)
+        if in_memory:
+            check_size(estimate_size(path).rows)
         self._source = source = Source(path, options)
         self._scoring = columns is not None
         self._kept: list[tuple[Block, list[Cells]]] | None = [] if in_memory else None
-        if in_memory:
-            check_size(sum(part.rows for part in source.parts if isinstance(part, Parquet)))
         if columns is not None:
             self._subjects = for_scoring(source, options, target, columns, needed)
         blocks = source.blocks(in_memory, self._scoring)
@@ -100,7 +100,7 @@ class Batches:
             self._blank -= set(range(filled[0], filled[-1] + 1))
         if not self._scoring and options.header:
             check_header(source, self._subjects)
-        judge = Judge(self._subjects, options, source.first.separator, source.place, source.notes)
+        judge = Judge(self._subjects, options, source)
         self._plans: dict[int, Plan] = {
             order: judge.plan(subject)
             for order, subject in enumerate(self._subjects)
@@ -151,7 +151,7 @@ class Batches:
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         for table, _ in self.with_cells():
-            yield pa.RecordBatch.from_arrays(list(map(whole, table.columns)), schema=self.schema)
+            yield from table.combine_chunks().to_batches()
 
 
 def read_file(

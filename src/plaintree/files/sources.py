@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from plaintree.errors import InputError
-from plaintree.files.arrays import Mask, among, from_numpy, matches, raw_text, text
+from plaintree.files.arrays import Mask, among, from_numpy, matches, raw_text, text, to_numpy
 from plaintree.files.cells import SPACE
 from plaintree.files.delimited import Delimited
 from plaintree.files.formats import Excel, JsonLines, Parquet
@@ -90,6 +91,12 @@ class Source:
         self.names = [*self._keys, *own]
         self.offset = len(self._keys)  # Where the files' own columns start.
         self._orders = [self._order(part, own) for part in self.parts]
+        self.pointed = {
+            self.offset + at
+            for part, order in zip(self.parts, self._orders, strict=True)
+            for at, own_at in enumerate(order)
+            if own_at in part.pointed
+        }
         self._starts: list[int] = []
         self.notes = list(dict.fromkeys(note for part in self.parts for note in part.notes))
         if len(files) > 1:
@@ -131,8 +138,12 @@ class Source:
                     block = Block(pa.Table.from_arrays(columns, self.header), row)
                     row += len(table)
                     empty = _empty_rows(table) if is_sheet else np.zeros(len(table), bool)
-                    if empty.any() and not scoring:
-                        kept = np.flatnonzero(~empty)
+                    dropped = _header_rows(table, part.header) if is_sheet else empty
+                    if dropped.any():
+                        self._note("Left out rows that repeat the header.")
+                    empty = empty | dropped
+                    if (dropped := dropped if scoring else empty).any():
+                        kept = np.flatnonzero(~dropped)
                         block = Block(block.cells.take(from_numpy(kept)), block.first, kept)
                     if not empty.all():
                         yield from held
@@ -145,21 +156,18 @@ class Source:
         """Without what a spreadsheet leaves below a table: empty rows, or a row of totals."""
         block = held[0]
         own = block.cells.select(range(self.offset, len(self.header)))
-        if scoring:
-            filled = np.flatnonzero(~_empty_rows(own))
-            if not len(filled):
-                return held
-            end = int(filled[-1]) + 1
-            if dropped := sum(len(other.cells) for other in held) - end:
-                self._note(f"Left out {dropped:,} empty row{'s' * (dropped > 1)} below the table.")
-        else:
-            end = len(own)
-            last = [(column[end - 1].as_py() or "").strip() for column in own.columns]
-            label, *rest = [cell for cell in last if cell]
-            column = own.column(last.index(label))
-            if _is_totals(label, rest) and among(column, [label]).sum() <= 1:
-                end -= 1
-                self._note(f"Left out the last row, {label!r}, which sums up the others.")
+        filled = np.flatnonzero(~_empty_rows(own))
+        if not len(filled):
+            return held
+        end = int(filled[-1]) + 1
+        if dropped := sum(len(other.cells) for other in held) - end:
+            self._note(f"Left out {dropped:,} empty row{'s' * (dropped > 1)} below the table.")
+        last = [(column[end - 1].as_py() or "").strip(SPACE) for column in own.columns]
+        label, *rest = [cell for cell in last if cell]
+        if _is_totals(label, rest) and among(own.column(last.index(label)), [label]).sum() <= 1:
+            fate = "It is scored like any other." if scoring else "It is left out."
+            self._note(f"The last row, {label!r}, is a row of totals. {fate}")
+            end -= not scoring
         return [Block(block.cells.slice(0, end), block.first, block.kept)] if end else []
 
     def _note(self, note: str) -> None:
@@ -197,3 +205,14 @@ def _empty_rows(table: pa.Table) -> Mask:
             break
         empty[np.flatnonzero(empty)] = ~matches(column.filter(from_numpy(empty)), f"[^{SPACE}]")
     return empty
+
+
+def _header_rows(table: pa.Table, header: list[str]) -> Mask:
+    """Files that were joined end to end repeat their header."""
+    named = [(column, name) for column, name in zip(table.columns, header, strict=True) if name]
+    same = np.full(len(table), len(named) > 1)
+    for column, name in named:
+        if not same.any():
+            break
+        same &= to_numpy(pc.equal(column, text(name)), bool)
+    return same

@@ -40,6 +40,7 @@ class Arff(LoadedPart):
         self.header = [name for name, _ in content["attributes"]]
         self.lines = self._data_lines
         self.numeric = {at for at, (kind, _) in self._typed.items() if kind != "date"}
+        self.pointed = self.numeric
         columns = []
         for at, name in enumerate(self.header):
             cells = [row[at] for row in content["data"]]
