@@ -30,6 +30,7 @@ class Evidence:
         self.sample: set[object] = set()  # Distinct numbers or dates, until there are MANY.
         self.units: set[str] = set()  # With "" for a bare number other than zero.
         self.fractional = self.has_clock = self.has_comma = self.beyond_int64 = False
+        self.fractional_in: set[str] = set()  # 1,234 is whole in one style and not in the other.
         self.rounded = ""  # A whole number that float64 cannot hold.
         self.padded = ""  # A number with a leading zero.
         self.too_many_words = False
@@ -91,6 +92,7 @@ class Evidence:
                 self.rounded = str(next(iter(beyond_float(typed.cast(pa.string()))), ""))
         else:
             fitting = ("point",) if self._rules_out_comma(cells, row) else MARKS
+            self.fractional_in.add("point")
             self.fractional |= fitting != MARKS or bool(
                 (matches(cells.text, "[eE]") & present(typed)).any()
             )
@@ -146,6 +148,9 @@ class Evidence:
         plain = pc.coalesce(point, comma)
         self._add_sample(plain.cast(pa.float64()))
         self.fractional |= bool((number & ~is_whole(point) & ~is_whole(comma)).any())
+        for mark, reading in cells.numbers.plain.items():
+            if (present(reading) & ~is_whole(reading)).any():
+                self.fractional_in.add(mark)
         self.has_comma |= bool((number & matches(cells.values, ",")).any())
         counted = only(cells.numbers.units, number & matches(plain, "[1-9]"))
         self.units.update(counted.unique().drop_null().to_pylist())

@@ -96,7 +96,7 @@ class Judge:
         style, certain = self._style(subject, MARKS)
         unit = self._unit(subject)
         doubt = seen.doubt.get(MARKS, "")
-        fractional = seen.fractional or ("." if style == "point" else ",") in doubt
+        fractional = seen.fractional or style in seen.fractional_in
         exact = seen.filled and not fractional and not seen.beyond_int64
         if seen.rounded and not exact and subject.trained is None:
             raise InputError(
@@ -191,7 +191,8 @@ class Judge:
             raise self._strays(subject, style)
         if fits > strays:
             self.notes.append(
-                f"{subject.name!r} is text, since {strays:,} of its {seen.filled:,} cells cannot be "
+                f"{subject.name!r} is text, since {strays:,} of its {seen.filled:,} cells "
+                "cannot be "
                 f"{'numbers' if style in MARKS else 'dates'}{self._examples(seen, style, 1)}."
             )
 
