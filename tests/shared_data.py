@@ -33,6 +33,5 @@ def load_set(name):
         keep_default_na=False,
         na_values=[""],
         dtype=dict.fromkeys([*about["categorical"], "class"], str),
-        float_precision="round_trip",
     )
     return frame.drop(columns=["class", "animal_name"], errors="ignore"), frame["class"]

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def flat(matrix: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """Read-only `cells` and two steps: [row, column] is at row * row_step + column * column_step."""
+    """Read-only cells and two steps: [row, column] is cell row * step + column * other step."""
     size = matrix.itemsize
     if not matrix.flags.aligned or any(step < 0 or step % size for step in matrix.strides):
         matrix = matrix.copy()

@@ -1,5 +1,6 @@
 """The encoded table that every learner reads, with its labels and weights checked."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -15,6 +16,8 @@ from plaintree.table.encode import encode_for_training, sorted_values, values_pr
 from plaintree.table.frames import Frame, as_frame
 
 Categorical = Iterable[str | int] | Literal["all"] | None
+
+_FAR_ABOVE_ONE = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,29 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, matrix=self.matrix[rows], labels=self.labels[rows], weights=weights)
+
+    def only(self, columns: list[int]) -> "Table":
+        kept = tuple(self.columns[at] for at in columns)
+        return replace(self, columns=kept, matrix=self.matrix[:, columns])
+
+    def as_evidence(self) -> tuple["Table", float]:
+        """The table with weights that count as rows do, and the weight that one row stands for.
+
+        Whole weights are repeats. Others are only relative, so they are scaled to a mean of 1.
+        """
+        if self.weights is None:
+            return self, 1.0
+        mean = float(np.sort(self.weights / len(self)).sum())  # Sorted, so row order cannot matter.
+        if (self.weights != np.rint(self.weights)).any():
+            return replace(self, weights=self.weights / mean), mean
+        if mean > _FAR_ABOVE_ONE:
+            warnings.warn(
+                f"The weights are whole numbers with a mean of {mean:,.0f}, so each row counts as "
+                "that many, and the tree may grow too large. If they are not counts of repeated "
+                "rows, divide them by their mean.",
+                stacklevel=5,
+            )
+        return self, 1.0
 
     def class_totals(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
@@ -69,7 +95,7 @@ def training_table(
         labels, weights = labels[rows], weights[rows]
     if weights is not None and (weights == 1).all():
         weights = None
-    columns, matrix = encode_for_training(frame, _positions(frame, categorical), rows, n_jobs)
+    columns, matrix = encode_for_training(frame, column_positions(frame, categorical), rows, n_jobs)
     target = getattr(y, "name", None)
     target = target if target and isinstance(target, str) else None
     return Table(columns, matrix, classes, labels, weights, target)
@@ -184,7 +210,7 @@ def _check_shape(frame: Frame) -> None:
     limits.check_limit(shape[1], limits.MAX_COLUMNS, "columns", "Leave some out.")
 
 
-def _positions(frame: Frame, categorical: Categorical) -> set[int]:
+def column_positions(frame: Frame, categorical: Categorical) -> set[int]:
     if categorical is None:
         return set()
     position = {name: at for at, name in enumerate(frame.names)}

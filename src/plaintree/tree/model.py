@@ -177,8 +177,8 @@ class Tree:
         """Each row's label; or `default`, where a test has no branch for the row's category."""
         scoring = Scoring.of(self, X)
         if default is NO_DEFAULT:
-            return scoring.labels(_as_array(self.classes))
-        answers = _as_array((*self.classes, default))
+            return scoring.labels(labels_array(self.classes))
+        answers = labels_array((*self.classes, default))
         labels = scoring.labels(answers)
         labels[scoring.without_branch()] = answers[-1:]
         return labels
@@ -291,7 +291,7 @@ class Tree:
         return to_onnx(self)
 
 
-def _as_array(values: tuple[Any, ...]) -> np.ndarray:
+def labels_array(values: tuple[Any, ...]) -> np.ndarray:
     """An array that gives each value back with the type it has."""
     if {type(value) for value in values} in ({int}, {float}, {bool}):
         array = np.array(values)

@@ -1,0 +1,263 @@
+"""C4.5's collapsing, and its pruning by estimated errors with subtree raising."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from plaintree.kernel import inline, kernel
+from plaintree.learn.grower import to_units
+from plaintree.limits import MAX_MODEL_COUNTS, check_limit
+from plaintree.table.matrix import flat
+from plaintree.table.training import Table
+from plaintree.tree.layout import LEAF, Layout, ranges, starts_of
+from plaintree.tree.scoring import CLASS_TIE as EPSILON
+
+_LEEWAY = 0.1  # A smaller tree may have this many more estimated errors.
+_ROWS_PER_CALL = 20_000_000  # Then Python gets to hear Ctrl-C.
+
+# What a visit to a node is for: to go down, to try raising, to decide, or as part of such a trial.
+_DESCEND, _TRY_RAISING, _DECIDE, _TRIAL = range(4)
+_VISIT = np.dtype([("node", "i8"), ("purpose", "i8"), ("start", "i8"), ("stop", "i8")])
+_STATE = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("weight", "f8"),
+        ("as_leaf", "f8"),  # Estimated errors.
+        ("as_tree", "f8"),
+        ("raised", "f8"),
+        ("column", "i8"),
+        ("first_child", "i8"),
+        ("n_children", "i8"),  # Without "any other value"; 0 once the node is a leaf.
+        ("test_of", "i8"),  # The node whose test this one now has.
+        ("heaviest", "i8"),
+    ]
+)
+
+
+def collapse(layout: Layout, weights: np.ndarray) -> Layout:
+    """Undo the subtrees that make no fewer training errors than their root would."""
+    errors = weights.sum(axis=1) - weights.max(axis=1)
+    return layout.pruned(layout.sum_up(errors * layout.is_leaf) < errors - 0.001)[0]
+
+
+def with_every_branch(layout: Layout, table: Table) -> Layout:
+    """Give each category test a branch for every value of its column, empty ones too."""
+    sizes = np.array([len(column.categories) for column in table.columns] + [0], np.int32)
+    n_routes = sizes[layout.column]
+    n_children = np.where(n_routes > 0, n_routes + 1, layout.n_children)
+    n_nodes = 1 + int(n_children.sum())
+    check_limit(
+        n_nodes * max(len(table.classes), 10),
+        MAX_MODEL_COUNTS,
+        "class counts in C4.5's branches, one for every value at every test",
+        "Leave out the columns with the most values, or use another algorithm.",
+    )
+    branch = np.arange(len(layout)) - layout.first_child[layout.parent]
+    routed = np.repeat(layout.first_child, layout.n_routes) + layout.route_branch
+    branch[routed] = layout.route_code
+    inner = np.flatnonzero(~layout.is_leaf)
+    places = np.where(
+        inner > 0, (1 + starts_of(n_children))[layout.parent[inner]] + branch[inner], 0
+    )
+
+    def spread(values: np.ndarray, at_leaves: float = 0) -> np.ndarray:
+        spread_out = np.full(n_nodes, at_leaves, values.dtype)
+        spread_out[places] = values[inner]
+        return spread_out
+
+    codes = ranges(np.zeros(len(layout), np.intp), n_routes).astype(np.int32)
+    return Layout(
+        column=spread(layout.column, LEAF),
+        threshold=spread(layout.threshold, np.nan),
+        n_children=spread(n_children),
+        missing=spread(layout.missing),
+        unseen=spread(n_routes),
+        n_routes=spread(n_routes),
+        route_code=codes,
+        route_branch=codes,
+    )
+
+
+def prune(
+    layout: Layout, table: Table, confidence: float | None
+) -> tuple[Layout, np.ndarray, np.ndarray]:
+    """The pruned layout, with its rows and weights per class. With no confidence, only count."""
+    units = to_units(table.weights, len(table), divisible=True)
+    row_weights = np.empty(0) if table.weights is None else table.weights.copy()
+    nodes = np.zeros(len(layout), _STATE)
+    nodes["threshold"], nodes["column"] = layout.threshold, layout.column
+    nodes["first_child"], nodes["test_of"] = layout.first_child, np.arange(len(layout))
+    nodes["n_children"] = layout.n_children - (layout.n_routes > 0)
+    totals = np.zeros((len(layout) + 1, 2, len(table.classes)), np.int64)
+    visits = np.zeros(2 * len(layout) + 2, _VISIT)
+    visits["stop"][0] = len(table)
+    branches = np.empty((layout.n_children.max() + 1, 3), np.int64)
+    rows, weights = np.arange(len(table), dtype=np.int32), units.weights
+    per_row = 2.0 ** (60 - len(table).bit_length())
+    normal = NormalDist().inv_cdf(1 - confidence) if confidence else 0.0
+    cells, n_visits, room = flat(table.matrix), 1, 4 * len(table)
+    while n_visits:
+        if room > len(rows):
+            rows, weights = (_with_room(array, 2 * room) for array in (rows, weights))
+            branch_of = np.empty(len(rows), np.int32)
+        n_visits, room = _visit(
+            *cells, table.labels, row_weights, units.per_weight, per_row, float(confidence or 0),
+            normal, nodes, totals, visits, n_visits, rows, weights, branch_of, branches,
+        )  # fmt: skip
+    layout, kept = layout.pruned(nodes["n_children"] > 0, nodes["test_of"])
+    by_weight = totals[kept, 0] / units.per_weight
+    return layout, totals[kept, 1] / per_row if row_weights.size else by_weight, by_weight
+
+
+def _with_room(array: np.ndarray, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+@inline
+def _estimated_errors(weight: float, errors: float, confidence: float, normal: float) -> float:
+    """The upper confidence limit of a leaf's errors."""
+    if weight < EPSILON:
+        return 0.0
+    whole = max(errors, 1.0)
+    if whole + 0.5 >= weight:
+        added = max(weight - whole, 0.0)
+    else:
+        rate, spread = (whole + 0.5) / weight, normal * normal / weight
+        margin = normal * math.sqrt(rate * (1 - rate) / weight + spread / (4 * weight))
+        added = weight * (rate + spread / 2 + margin) / (1 + spread) - whole
+    if errors < 1:  # The normal approximation fails here, so interpolate from no errors.
+        with_none = weight * (1 - confidence ** (1 / weight))
+        added = with_none + errors * (added - with_none)
+    return errors + added
+
+
+@kernel
+def _visit(
+    cells: np.ndarray,
+    row_step: int,
+    column_step: int,
+    labels: np.ndarray,
+    row_weights: np.ndarray,
+    per_weight: float,
+    per_row: float,
+    confidence: float,
+    normal: float,
+    nodes: np.ndarray,
+    totals: np.ndarray,
+    visits: np.ndarray,
+    n_visits: int,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    branch_of: np.ndarray,
+    branches: np.ndarray,
+) -> tuple[int, int]:
+    """Work through the stack of visits. Return how many are left, and the room that they need.
+
+    A visit's rows are a span of `rows` and `weights`; its children's spans are laid after it.
+    totals[node] has weights, then row counts. Its last entry is scratch for a trial's leaves.
+    """
+    work = 0
+    while n_visits and work < _ROWS_PER_CALL:
+        visit = visits[n_visits - 1]
+        at, purpose, start, stop = visit["node"], visit["purpose"], visit["start"], visit["stop"]
+        node, work = nodes[at], work + stop - start + 8
+        first_child, n_children = node["first_child"], node["n_children"]
+
+        if purpose == _TRY_RAISING:
+            node["as_tree"], heaviest = 0.0, first_child
+            for child in range(first_child, first_child + n_children):
+                node["as_tree"] += nodes[child]["as_tree"]
+                if nodes[heaviest]["weight"] - nodes[child]["weight"] < EPSILON:
+                    heaviest = child
+            node["heaviest"], visit["purpose"] = heaviest, _DECIDE
+            nodes[0]["raised"] = 0.0  # Trials never overlap, so one sum serves them all.
+            trial = visits[n_visits]
+            trial["node"], trial["purpose"] = heaviest, _TRIAL
+            trial["start"], trial["stop"] = start, stop
+            n_visits += 1
+            continue
+        if purpose == _DECIDE:
+            raised, heavy = nodes[0]["raised"], nodes[node["heaviest"]]
+            if node["as_leaf"] - min(node["as_tree"], raised) - _LEEWAY < EPSILON:
+                node["n_children"], node["as_tree"] = 0, node["as_leaf"]
+            elif raised - node["as_tree"] - _LEEWAY < EPSILON:
+                node["threshold"], node["column"] = heavy["threshold"], heavy["column"]
+                node["first_child"], node["n_children"] = heavy["first_child"], heavy["n_children"]
+                node["test_of"], visit["purpose"] = heavy["test_of"], _DESCEND
+                continue
+            n_visits -= 1
+            continue
+
+        if purpose == _DESCEND or not n_children:
+            sums = totals[at if purpose == _DESCEND else nodes.size]
+            for label in range(sums.shape[1]):
+                sums[0, label], sums[1, label] = 0, 0
+            for item in range(np.uint64(start), np.uint64(stop)):
+                row = np.uint64(rows[item])
+                sums[0, np.uint64(labels[row])] += weights[item]
+                if row_weights.size:
+                    part = weights[item] / per_weight / row_weights[row]
+                    sums[1, labels[row]] += np.int64(min(part, 1.0) * per_row + 0.5)
+            total, largest = 0, 0
+            for label in range(sums.shape[1]):
+                total, largest = total + sums[0, label], max(largest, sums[0, label])
+            weight, errors = total / per_weight, (total - largest) / per_weight
+            estimate = _estimated_errors(weight, errors, confidence, normal)
+            if purpose == _DESCEND:
+                node["weight"], node["as_leaf"], node["as_tree"] = weight, estimate, estimate
+            else:
+                nodes[0]["raised"] += estimate
+            if not n_children:
+                n_visits -= 1
+                continue
+
+        # Send the rows down. Per branch: its rows, their weight, and the next place to write.
+        for branch in range(n_children + 1):
+            branches[branch, 0], branches[branch, 1] = 0, 0
+        threshold, offset, known = node["threshold"], node["column"] * column_step, 0
+        for item in range(np.uint64(start), np.uint64(stop)):
+            value = np.float64(cells[np.uint64(rows[item] * row_step + offset)])
+            if np.isnan(value):
+                branch = n_children
+            else:
+                branch = np.int64(value) if np.isnan(threshold) else np.int64(value > threshold)
+                known += weights[item]
+            branch_of[item] = branch
+            branches[np.uint64(branch), 0] += 1
+            branches[np.uint64(branch), 1] += weights[item]
+        n_blanks, end = branches[n_children, 0], stop
+        even = known < EPSILON * per_weight
+        for branch in range(n_children):
+            branches[branch, 2] = end
+            end += branches[branch, 0]
+            end += n_blanks if even or branches[branch, 1] > EPSILON * known else 0
+        branches[n_children, 2] = end  # The blanks wait here, to be shared out.
+        if end + n_blanks > rows.size:
+            return n_visits, end + n_blanks
+        for item in range(np.uint64(start), np.uint64(stop)):
+            branch = np.uint64(branch_of[item])
+            place = np.uint64(branches[branch, 2])
+            rows[place], weights[place] = rows[item], weights[item]
+            branches[branch, 2] += 1
+        if purpose == _DESCEND and confidence:
+            visit["purpose"] = _TRY_RAISING
+        else:
+            n_visits -= 1
+        for branch in range(n_children):
+            place = branches[branch, 2]
+            first = place - branches[branch, 0]
+            if even or branches[branch, 1] > EPSILON * known:
+                share = 1 / n_children if even else branches[branch, 1] / known
+                for blank in range(end, end + n_blanks):
+                    rows[place] = rows[blank]
+                    weights[place] = max(1, np.int64(weights[blank] * share + 0.5))
+                    place += 1
+            if place > first or purpose == _DESCEND:
+                onward = visits[n_visits]
+                onward["node"], onward["purpose"] = first_child + branch, purpose
+                onward["start"], onward["stop"] = first, place
+                n_visits += 1
+    return n_visits, 0

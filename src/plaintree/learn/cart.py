@@ -1,0 +1,112 @@
+"""CART: the exact greedy binary tree, with scikit-learn's parameters."""
+
+import heapq
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plaintree.learn.counting import grown_tree
+from plaintree.learn.grower import Chooser, Grower, Level, Units, first_best, rounding_tie, to_units
+from plaintree.learn.pruning import worth_keeping
+from plaintree.learn.records import NONE, Rules
+from plaintree.learn.settings import Learner, as_rows, is_amount
+from plaintree.table.training import Table, class_factors
+from plaintree.threads import Crew
+from plaintree.tree.importance import total_impurity
+from plaintree.tree.layout import Layout
+from plaintree.tree.model import Tree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cart(Learner):
+    criterion: str = "gini"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    ccp_alpha: float = 0.0
+    class_weight: Any = None
+
+    def __post_init__(self) -> None:
+        criteria = ("gini", "entropy", "log_loss")
+        self.require("criterion", "'gini', 'entropy' or 'log_loss'", lambda name: name in criteria)
+        self.require_limit("max_depth", 1)
+        self.require_limit("max_leaf_nodes", 2)
+        self.require_rows("min_samples_split", 2)
+        self.require_rows("min_samples_leaf", 1)
+        for name in ("min_impurity_decrease", "ccp_alpha"):
+            self.require(name, "a number from 0 up", is_amount)
+
+    def learn(self, table: Table, crew: Crew) -> Tree:
+        if self.class_weight is not None:
+            factors = class_factors(self.class_weight, table.classes, table.class_totals())
+            table = table.weighted_by_class(factors)
+        units = to_units(table.weights, len(table))
+        grower = Grower(table, units, self.rules(len(table), units), crew)
+        grower.grow(self.chooser(grower.rules, units), self.deepest())
+        return self.cut_back(grown_tree("cart", grower, units), grower.nodes["gain"])
+
+    def rules(self, n_rows: int, units: Units) -> Rules:
+        gini, min_rows = self.criterion == "gini", as_rows(self.min_samples_leaf, n_rows)
+        min_split_rows = max(as_rows(self.min_samples_split, n_rows), 2 * min_rows)
+        tie = rounding_tie(gini, units)
+        return Rules(gini=gini, tie=tie, min_rows=min_rows, min_split_rows=min_split_rows)
+
+    def deepest(self) -> int | None:
+        limits = (self.max_depth, self.max_leaf_nodes and self.max_leaf_nodes - 1)
+        return min((limit for limit in limits if limit), default=None)
+
+    def chooser(self, rules: Rules, units: Units) -> Chooser:
+        least = self.min_impurity_decrease * units.total
+
+        def choose(level: Level) -> np.ndarray:
+            return first_best(level.candidates["gain"], rules.tie * level.weights, least)
+
+        return _within_leaf_limit(choose, self.max_leaf_nodes) if self.max_leaf_nodes else choose
+
+    def cut_back(self, tree: Tree, gains: np.ndarray) -> Tree:
+        """Apply the parameters that need the whole tree. `gains` has each node's, in any unit."""
+        if self.max_leaf_nodes:
+            tree = tree.pruned(_best_first(tree.layout, gains, self.max_leaf_nodes))
+        if self.ccp_alpha:
+            tree = tree.pruned(worth_keeping(tree.layout, self.node_costs(tree), self.ccp_alpha))
+        return tree
+
+    def node_costs(self, tree: Tree) -> np.ndarray:
+        """Each node's impurity times its share of the weight, which pruning trades for size."""
+        return total_impurity(tree.weights, self.criterion) / tree.totals[0]
+
+
+def _within_leaf_limit(choose: Chooser, max_leaves: int) -> Chooser:
+    """Leave alone the nodes that growing best first would never come to.
+
+    It comes to a node only after the weakest test on the way there, so that gain is its rank.
+    """
+    ranks = {0: np.inf}
+    leaders = np.empty(0)
+
+    def choose_some(level: Level) -> np.ndarray:
+        nonlocal leaders
+        chosen = choose(level)
+        above = [ranks[parent] for parent in level.parents.tolist()]
+        rank = np.minimum(level.candidates["gain"].max(axis=0), above)
+        ranks.update(zip(level.ids.tolist(), rank.tolist(), strict=True))
+        leaders = np.sort(np.concatenate([leaders, rank[chosen != NONE]]))[1 - max_leaves :]
+        return np.where(rank >= leaders.min(initial=np.inf) * (1 - 1e-9) - 1e-9, chosen, NONE)
+
+    return choose_some
+
+
+def _best_first(layout: Layout, gains: np.ndarray, max_leaves: int) -> np.ndarray:
+    """The splits made by always taking the greatest gain next; of equals, the earliest node."""
+    rounded = gains[: len(layout)].astype(np.float32).tolist()  # Ties survive rounding errors.
+    splits, waiting = np.zeros(len(layout), bool), [] if layout.is_leaf[0] else [(0.0, 0)]
+    for _ in range(min(max_leaves - 1, len(layout) // 2)):
+        _, node = heapq.heappop(waiting)
+        splits[node] = True
+        for child in layout.children(node):
+            if not layout.is_leaf[child]:
+                heapq.heappush(waiting, (-rounded[child], child))
+    return splits

@@ -1,0 +1,243 @@
+"""Kernels that carry out the chosen tests: make the children, then hand each its entries."""
+
+import numpy as np
+
+from plaintree.kernel import inline, kernel
+from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, ODD_CLASS, Rules
+from plaintree.tree.layout import BLEND, LEAF
+
+_LEAST_SHARE = 1e-6  # C4.5 sends no part of a missing row down a branch lighter than this.
+
+
+@kernel
+def demand(
+    chosen: np.ndarray,
+    candidates: np.ndarray,
+    is_category: np.ndarray,
+    nodes: np.ndarray,
+    open_nodes: np.ndarray,
+    rules: Rules,
+) -> tuple[int, int, int]:
+    """At most how many nodes, routes and items the chosen tests will make."""
+    n_nodes, n_routes, n_items = 0, 0, 0
+    for at in range(open_nodes.size):
+        if chosen[at] != NONE:
+            node, found = nodes[open_nodes[at]], candidates[chosen[at], at]
+            n_runs = found["n_choices"] if is_category[chosen[at]] else 0
+            n_branches = n_runs if n_runs and rules.many_way else 2
+            size = node["stop"] - node["start"]
+            n_nodes += n_branches + 1
+            n_routes += n_runs
+            n_items += size + (n_branches - 1) * (size - found["n_known"]) * rules.blend
+    return n_nodes, n_routes, n_items
+
+
+@inline
+def _run_end(entries: np.ndarray, start: int) -> int:
+    stop = start + 1
+    while stop < entries.size and not entries[np.uint64(stop)] & NEW_VALUE:
+        stop += 1
+    return stop
+
+
+@kernel
+def divide(
+    chosen: np.ndarray,
+    candidates: np.ndarray,
+    sides: np.ndarray,
+    entries: np.ndarray,
+    slots: np.ndarray,
+    is_category: np.ndarray,
+    old_items: tuple[np.ndarray, np.ndarray, np.ndarray],
+    new_items: tuple[np.ndarray, np.ndarray, np.ndarray],
+    nodes: np.ndarray,
+    totals: np.ndarray,
+    open_nodes: np.ndarray,
+    rules: Rules,
+    routes: np.ndarray,
+    moves: np.ndarray,
+    n_nodes: int,
+    n_routes: int,
+) -> tuple[int, int]:
+    """Add each split node's children, with their items. Return the new node and route counts.
+
+    Items are (rows, labels, weights). moves[0] gets each old item's new entry; its lowest bit is
+    the branch, or moves[1] is where the test is not simple. A route is (a row, its branch).
+    """
+    rows, labels, weights = old_items
+    new_rows, new_labels, new_weights = new_items
+    plain = totals.shape[1] == 2 and not weights.size
+    n_items = 0
+    for at in range(open_nodes.size):
+        column = chosen[at]
+        if column == NONE:
+            continue
+        node, found = nodes[open_nodes[at]], candidates[column, at]
+        own = entries[slots[column]][node["start"] : node["stop"]]
+        marks = sides[column][node["start"] :]
+        n_known, cut, by_run = found["n_known"], found["cut"], is_category[column]
+        n_blended = own.size - n_known if rules.blend else 0
+        many_way = by_run and rules.many_way
+        n_branches = found["n_choices"] if many_way else 2
+        node["column"], node["gain"], node["first_child"] = column, found["gain"], n_nodes
+        node["n_children"] = n_branches + many_way
+        node["is_simple"] = n_branches == 2 and not n_blended
+        node["missing"] = BLEND if rules.blend else n_branches
+        if not by_run:
+            node["lower_row"] = rows[own[cut - 1] >> FLAG_BITS]
+            node["upper_row"] = rows[own[cut] >> FLAG_BITS] if cut < n_known else NONE
+        children = nodes[n_nodes : n_nodes + node["n_children"]]
+        child_totals = totals[n_nodes:]
+        for branch in range(children.size):
+            child = children[branch]
+            child["column"], child["parent"], child["blended_from"] = LEAF, open_nodes[at], NONE
+
+        # Entries go in stretches: runs, or the two sides of a cut and then the blanks. The first
+        # turn measures the children, and the second fills them.
+        for filling in range(2):
+            start, stretch = 0, 0
+            while start < own.size - n_blended:
+                if by_run:
+                    stop = _run_end(own, start)
+                    branch = stretch if many_way else np.int64(marks[stretch] != marks[0])
+                elif start < n_known:
+                    stop, branch = (n_known, 1) if stretch else (cut, 0)
+                else:
+                    stop, branch = own.size, 1 - found["missing_first"]
+                child = children[branch]
+                item, odd = np.uint64(child["stop"]), 0
+                child["stop"] += stop - start
+                for place in range(start, stop if filling else start):
+                    entry = own[np.uint64(place)]
+                    old = np.uint64(entry >> FLAG_BITS)
+                    new_rows[item] = rows[old]
+                    moves[0, old] = np.int64(item) << FLAG_BITS | entry & ODD_CLASS | branch & 1
+                    if not node["is_simple"]:
+                        moves[1, old] = branch
+                    if plain:
+                        odd += (entry & ODD_CLASS) >> 1
+                    else:
+                        new_labels[item] = labels[old]
+                        child_totals[branch, labels[old]] += weights[old] if weights.size else 1
+                        if weights.size:
+                            new_weights[item] = weights[old]
+                    item += np.uint64(1)
+                if filling and plain:
+                    child_totals[branch, 0] += stop - start - odd
+                    child_totals[branch, 1] += odd
+                if filling and start >= n_known:
+                    node["missing"] = branch
+                elif filling and by_run:
+                    routes[n_routes, 0], routes[n_routes, 1] = rows[own[start] >> FLAG_BITS], branch
+                    n_routes += 1
+                    node["n_routes"] += 1
+                start, stretch = stop, stretch + 1
+            for branch in range(0 if filling else n_branches):
+                child = children[branch]
+                size = child["stop"] + n_blended
+                child["start"], child["stop"] = n_items, n_items
+                n_items += size
+
+        known_weight = 0.0
+        for branch in range(n_branches):
+            for label in range(totals.shape[1]):
+                children[branch]["weight"] += child_totals[branch, label]
+            known_weight += children[branch]["weight"]
+        for branch in range(n_branches):
+            child = children[branch]
+            share = child["weight"] / known_weight
+            if n_blended and share > _LEAST_SHARE:
+                child["blended_from"] = child["stop"]
+                for place in range(n_known, own.size):
+                    old, item = np.uint64(own[place] >> FLAG_BITS), np.uint64(child["stop"])
+                    moves[0, old] = (place - n_known) << FLAG_BITS | own[place] & ODD_CLASS
+                    moves[1, old] = children.size
+                    part = max(1, np.int64(weights[old] * share + 0.5))
+                    new_rows[item], new_labels[item], new_weights[item] = (
+                        rows[old],
+                        labels[old],
+                        part,
+                    )
+                    child_totals[branch, labels[old]] += part
+                    child["stop"] += 1
+            total, largest = 0, 0
+            for label in range(totals.shape[1]):
+                total += child_totals[branch, label]
+                largest = max(largest, child_totals[branch, label])
+            child["weight"] = total
+            child["is_open"] = (
+                total - largest > rules.slack
+                and total >= 2 * rules.min_weight - rules.slack
+                and child["stop"] - child["start"] >= rules.min_split_rows
+            )
+        if rules.many_way:
+            node["unseen"] = n_branches if many_way else 0
+        else:
+            larger = np.int64(children[1]["weight"] > children[0]["weight"])
+            node["unseen"] = larger if by_run else 0
+            node["missing"] = larger if n_known == own.size else node["missing"]
+        n_nodes += children.size
+    return n_nodes, n_routes
+
+
+@kernel
+def partition(
+    first_column: int,
+    stop_column: int,
+    entries: np.ndarray,
+    slots: np.ndarray,
+    spare: int,
+    nodes: np.ndarray,
+    parents: np.ndarray,
+    moves: np.ndarray,
+    cursors: np.ndarray,
+) -> None:
+    """Deal each parent's entries to its children, keeping their order.
+
+    A column is written to the row in slots[spare], and the two then trade rows.
+    """
+    renamed = moves[0]
+    for column in range(first_column, stop_column):
+        out = entries[slots[spare]]
+        for at in range(parents.size):
+            node = nodes[parents[at]]
+            children = nodes[node["first_child"] : node["first_child"] + node["n_children"]]
+            own = entries[slots[column]][node["start"] : node["stop"]]
+            if node["is_simple"]:
+                if not (children[0]["is_open"] or children[1]["is_open"]):
+                    continue
+                # No branch depends on the data here: the processor could not predict it.
+                first, second = np.uint64(children[0]["start"]), np.uint64(children[1]["start"])
+                changed = np.uint64(3)  # A bit per child: has the value changed since its last?
+                for place in range(own.size):
+                    entry = np.uint64(own[place])
+                    move = np.uint64(renamed[entry >> np.uint64(FLAG_BITS)])
+                    branch = move & np.uint64(1)
+                    changed |= (entry & np.uint64(NEW_VALUE)) * np.uint64(3)
+                    flags = entry & np.uint64(MISSING) | changed >> branch & np.uint64(1)
+                    changed &= np.uint64(2) - branch
+                    out[second if branch else first] = move ^ branch | flags
+                    second += branch
+                    first += branch ^ np.uint64(1)
+                continue
+            for branch in range(children.size):
+                cursors[branch, 0], cursors[branch, 1] = children[branch]["start"], 0
+            run = 0
+            for place in range(own.size):
+                entry = own[place]
+                run += entry & NEW_VALUE
+                old = np.uint64(entry >> FLAG_BITS)
+                moved, lowest = renamed[old] & ~NEW_VALUE | entry & MISSING, np.int64(moves[1, old])
+                blended = lowest == children.size
+                for branch in range(
+                    0 if blended else lowest, children.size if blended else lowest + 1
+                ):
+                    offset = children[np.uint64(branch)]["blended_from"] if blended else 0
+                    if offset != NONE:
+                        cursor = cursors[np.uint64(branch)]
+                        out[np.uint64(cursor[0])] = moved + (offset << FLAG_BITS) | (
+                            cursor[1] != run
+                        )
+                        cursor[0] += 1
+                        cursor[1] = run
+        slots[column], slots[spare] = slots[spare], slots[column]

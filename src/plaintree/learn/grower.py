@@ -1,0 +1,204 @@
+"""The one grower. It goes a level at a time; an algorithm supplies rules and chooses the tests."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.learn import dividing, search
+from plaintree.learn.records import CANDIDATE, MISSING, NODE, Rules
+from plaintree.learn.sorting import sort_columns
+from plaintree.learn.thresholds import Placer
+from plaintree.limits import MAX_MODEL_COUNTS, MAX_ROWS, check_limit
+from plaintree.schema import Column
+from plaintree.table.training import Table
+from plaintree.threads import CELLS_PER_THREAD, Crew
+from plaintree.tree.layout import LEAF, Layout
+
+_CELLS_PER_TASK = 2**17  # So that entries are still in the cache when they are searched.
+_ROUNDING = 4e-15
+
+
+class Units(NamedTuple):
+    """Weights as whole numbers. `weights` is empty where each row weighs one unit."""
+
+    weights: np.ndarray
+    per_weight: float  # Units in a weight of 1.
+    total: float
+
+
+class Level(NamedTuple):
+    """The nodes that may be split, for an algorithm to choose from."""
+
+    candidates: np.ndarray  # [column, node] of CANDIDATE.
+    ids: np.ndarray
+    weights: np.ndarray  # In units.
+    parents: np.ndarray
+
+
+Chooser = Callable[[Level], np.ndarray]  # Gives a column, or NONE, for each node.
+
+
+def to_units(weights: np.ndarray | None, n_rows: int, divisible: bool = False) -> Units:
+    """Whole weights stay as they are, unless rows are to be divided. Others keep about 40 bits."""
+    if weights is None and not divisible:
+        return Units(np.empty(0, np.int64), 1.0, float(n_rows))
+    weights = np.ones(n_rows) if weights is None else weights
+    bits = math.ceil(math.log2(weights.max()) + math.log2(n_rows))
+    whole = not divisible and bits < 60 and (weights == np.rint(weights)).all()
+    per_weight = 1.0 if whole else 2.0 ** min(60 - bits, 1000)
+    units = np.maximum(np.rint(weights * per_weight), 1).astype(np.int64)
+    return Units(units, per_weight, float(units.sum()))
+
+
+def rounding_tie(gini: bool, units: Units) -> float:
+    """The rounding error of a score, relative to its node's weight."""
+    return _ROUNDING * (1.0 if gini else math.log2(units.total + 2))
+
+
+def first_best(gains: np.ndarray, tie: np.ndarray, least: float = -math.inf) -> np.ndarray:
+    """Per node, the lowest column that ties for the best gain; NONE if that is under `least`."""
+    best = gains.max(axis=0)
+    return np.where(best + tie > least, (gains >= best - tie).argmax(axis=0), -1)
+
+
+class Grower:
+    def __init__(self, table: Table, units: Units, rules: Rules, crew: Crew) -> None:
+        self.table, self.rules, self.crew = table, rules, crew
+        n_rows, width = table.matrix.shape
+        n_classes, labels = len(table.classes), table.labels.astype(np.uint16)
+        self.is_category = np.array([column.kind == "category" for column in table.columns])
+        self.items = (np.arange(n_rows, dtype=np.int32), labels, units.weights.copy())
+        self.slots = np.arange(width + crew.size)  # Each thread has a spare row of entries.
+        self._make_room_for_items(n_rows)
+        sort_columns(table.matrix, labels, self.entries, crew)
+        self.had_missing = (self.entries[:width, n_rows - 1] & MISSING).tolist()
+        most_runs = min(n_rows, max(len(column.categories) for column in table.columns) + 1)
+        self.buffers = [search.buffers(n_rows, n_classes, most_runs) for _ in range(crew.size)]
+        self.cursors = np.empty((crew.size, most_runs + 16, 2), np.int64)
+
+        self.nodes, self.totals = np.zeros(256, NODE), np.zeros((256, n_classes), np.int64)
+        self.routes = np.empty((0, 2), np.int32)
+        self.n_nodes, self.n_routes = 1, 0
+        if units.weights.size:
+            np.add.at(self.totals[0], labels, units.weights)
+        else:
+            self.totals[0] = np.bincount(table.labels, minlength=n_classes)
+        root, errors = self.nodes[0], self.totals[0].sum() - self.totals[0].max()
+        root["column"], root["stop"], root["weight"] = LEAF, n_rows, units.total
+        root["is_open"] = errors > rules.slack and n_rows >= rules.min_split_rows
+
+    def root_candidates(self) -> np.ndarray:
+        return self._search(np.zeros(1, np.intp), np.zeros(0, np.intp), len(self.table))[:, 0]
+
+    def grow(self, choose: Chooser, max_depth: int | None = None) -> None:
+        parents, open_nodes = np.zeros(0, np.intp), self.nodes["is_open"][:1].nonzero()[0]
+        depth, n_items = 0, len(self.table)
+        while open_nodes.size and depth != max_depth:
+            candidates = self._search(open_nodes, parents, n_items)
+            weights, above = self.nodes["weight"][open_nodes], self.nodes["parent"][open_nodes]
+            chosen = choose(Level(candidates, open_nodes, weights, above))
+            first_child = self.n_nodes
+            n_items = self._divide(open_nodes, chosen, candidates)
+            parents, depth = open_nodes[chosen >= 0], depth + 1
+            open_nodes = (
+                first_child + self.nodes["is_open"][first_child : self.n_nodes].nonzero()[0]
+            )
+
+    def layout(self, place: Placer) -> Layout:
+        nodes, routes, matrix = (
+            self.nodes[: self.n_nodes],
+            self.routes[: self.n_routes],
+            self.table.matrix,
+        )
+        column, threshold = nodes["column"].copy(), np.full(len(nodes), np.nan)
+        cuts = ((column != LEAF) & (nodes["n_routes"] == 0)).nonzero()[0]
+        tested, upper_row = column[cuts], nodes["upper_row"][cuts]
+        lower = matrix[nodes["lower_row"][cuts], tested].astype(float)
+        upper = np.where(upper_row < 0, np.nan, matrix[upper_row, tested].astype(float))
+        threshold[cuts] = place(tested, lower, upper)
+        names = ("n_children", "missing", "unseen", "n_routes")
+        codes = matrix[routes[:, 0], column.repeat(nodes["n_routes"])].astype(np.int32)
+        arrays = (nodes[name].copy() for name in names)
+        return Layout(column, threshold, *arrays, codes, routes[:, 1].copy())  # type: ignore[call-arg]
+
+    def columns(self) -> tuple[Column, ...]:
+        pairs = zip(self.table.columns, self.had_missing, strict=True)
+        return tuple(replace(column, had_missing=bool(blank)) for column, blank in pairs)
+
+    def search_columns(self, columns: range, slots: np.ndarray, worker: int) -> None:
+        best_gains, candidates = self._results
+        search.search(
+            columns.start, columns.stop, self.entries, slots, self.is_category, *self.items[1:],
+            self.nodes, self.totals, self.open_nodes, self.rules, search.X_LOG_X, *self.buffers[worker],
+            best_gains[worker], self.sides, candidates,
+        )  # fmt: skip
+
+    def _search(self, open_nodes: np.ndarray, parents: np.ndarray, n_items: int) -> np.ndarray:
+        """Hand the parents' entries down, and find each column's best test at each open node."""
+        width = len(self.is_category)
+        candidates = np.empty((width, open_nodes.size), CANDIDATE)
+        self.open_nodes = open_nodes
+        self._results = np.full((self.crew.size, open_nodes.size), -np.inf), candidates
+
+        def advance(columns: range, worker: int) -> None:
+            if parents.size:
+                dividing.partition(
+                    columns.start, columns.stop, self.entries, self.slots, width + worker,
+                    self.nodes, parents, self.moves, self.cursors[worker],
+                )  # fmt: skip
+            self.search_columns(columns, self.slots, worker)
+
+        if n_items * width < 2 * CELLS_PER_THREAD:
+            advance(range(width), 0)
+        else:
+            step = max(1, min(_CELLS_PER_TASK // n_items, width // (2 * self.crew.size)))
+            self.crew.share(advance, (range(width)[at : at + step] for at in range(0, width, step)))
+        return candidates
+
+    def _divide(self, open_nodes: np.ndarray, chosen: np.ndarray, candidates: np.ndarray) -> int:
+        n_nodes, n_routes, n_items = dividing.demand(
+            chosen, candidates, self.is_category, self.nodes, open_nodes, self.rules
+        )
+        n_nodes += self.n_nodes
+        if n_nodes > len(self.nodes):
+            remedy = "Limit the tree's depth, or check that the target is the right column."
+            size = n_nodes * self.totals.shape[1]
+            check_limit(size, MAX_MODEL_COUNTS, "class counts (nodes times classes)", remedy)
+            self.nodes, self.totals = _longer(self.nodes, n_nodes), _longer(self.totals, n_nodes)
+        if self.n_routes + n_routes > len(self.routes):
+            self.routes = _longer(self.routes, self.n_routes + n_routes)
+        if n_items > self.entries.shape[1]:
+            self._take_more_items(n_items)
+        self.n_nodes, self.n_routes = dividing.divide(
+            chosen, candidates, self.sides, self.entries, self.slots, self.is_category, self.items,
+            self.spare_items, self.nodes, self.totals, open_nodes, self.rules, self.routes,
+            self.moves, self.n_nodes, self.n_routes,
+        )  # fmt: skip
+        self.items, self.spare_items = self.spare_items, self.items
+        return n_items
+
+    def _make_room_for_items(self, n_items: int) -> None:
+        self.entries = np.empty((len(self.slots), n_items), np.uint32)
+        subsets = self.is_category.any() and not self.rules.many_way
+        self.sides = np.empty((len(self.is_category), n_items * subsets), np.uint8)
+        self.moves = np.empty((2, n_items), np.uint32)
+        self.spare_items = tuple(np.empty_like(part) for part in self.items)
+
+    def _take_more_items(self, n_items: int) -> None:
+        """Blending copies rows, so a level can outgrow the table."""
+        check_limit(n_items, MAX_ROWS, "parts of rows with missing values", "Use CART.")
+        n_items, entries = n_items * 5 // 4, self.entries
+        self.items = tuple(np.resize(part, n_items) for part in self.items)  # type: ignore[assignment]
+        self._make_room_for_items(n_items)
+        self.entries[:, : entries.shape[1]] = entries
+        sizes = (n_items, self.totals.shape[1], self.cursors.shape[1])
+        self.buffers = [search.buffers(*sizes) for _ in self.buffers]
+
+
+def _longer(array: np.ndarray, least: int) -> np.ndarray:
+    longer = np.zeros((2 * least, *array.shape[1:]), array.dtype)
+    longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # Records copy field by field.
+    return longer

@@ -1,0 +1,76 @@
+"""The textbook measures: entropy, information gain, and each column's best split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.learn.counting import grown_tree
+from plaintree.learn.grower import Grower, first_best, rounding_tie, to_units
+from plaintree.learn.records import Rules
+from plaintree.schema import Value
+from plaintree.table.cells import cells_of
+from plaintree.table.frames import Frame
+from plaintree.table.training import Categorical, Table, encode_labels, one_column, training_table
+from plaintree.threads import Crew
+from plaintree.tree.importance import impurity_decrease, total_impurity
+
+
+@dataclass(frozen=True)
+class Split:
+    """A column's best split: at a threshold, or with a branch for each category."""
+
+    column: str | int
+    gain: float  # Bits.
+    gain_ratio: float
+    gini_decrease: float
+    threshold: float | None = None
+    categories: tuple[Value, ...] = ()
+    test: str = ""  # In words.
+
+
+def entropy(y: Any) -> float:
+    """The entropy of the labels, in bits."""
+    _, labels = encode_labels(y)
+    if not len(labels):
+        raise InputError("There are no labels to take the entropy of.")
+    return float(total_impurity(np.bincount(labels), "entropy") / len(labels))
+
+
+def information_gain(values: Any, y: Any) -> float:
+    """By how many bits the values, taken as categories, lower the entropy of the labels."""
+    cells = cells_of(one_column(values, "values"), "values")
+    return rank_splits(Frame(["values"], len(cells), lambda _: cells), y, categorical="all")[0].gain
+
+
+def rank_splits(
+    X: Any, y: Any, sample_weight: Any = None, categorical: Categorical = None
+) -> list[Split]:
+    """Each column's best split by information gain, best first.
+
+    Blanks are one more category, or join the side of a threshold that suits them better.
+    """
+    table = training_table(X, y, sample_weight, categorical)
+    splits = [_best_split(table.only([at])) for at in range(len(table.columns))]
+    return sorted(splits, key=lambda split: -round(split.gain, 12))
+
+
+def _best_split(table: Table) -> Split:
+    (column,) = table.columns
+    units = to_units(table.weights, len(table))
+    rules = Rules(many_way=column.kind == "category", tie=rounding_tie(False, units))
+    grower = Grower(table, units, rules, Crew(1))
+    grower.grow(lambda level: first_best(level.candidates["gain"], level.weights * rules.tie), 1)
+    stump = grown_tree("id3" if rules.many_way else "cart", grower, units)
+    if not stump.depth:
+        return Split(column.name, 0.0, 0.0, 0.0, test="no split")
+    gain, gini = (impurity_decrease(stump, by)[0] / stump.totals[0] for by in ("entropy", "gini"))
+    ratio = gain / (total_impurity(stump.totals[1:], "entropy") / stump.totals[0])
+    threshold = stump.root.threshold
+    if rules.many_way:
+        test = f"{stump.n_leaves:,} values"
+    else:
+        test = "is missing" if threshold is None else f"<= {column.spell(threshold)}"
+    measures = float(gain), float(ratio), float(gini)
+    return Split(column.name, *measures, threshold, column.categories, test)

@@ -1,0 +1,43 @@
+"""Choosing which splits to keep, given what each node would cost as a leaf."""
+
+import heapq
+
+import numpy as np
+
+from plaintree.tree.layout import Layout
+
+_ROUNDING = 1e-12
+
+
+def worth_keeping(layout: Layout, costs: np.ndarray, price: float) -> np.ndarray:
+    """The splits of the smallest subtree with the least cost, when each leaf adds `price`."""
+    best, splits = costs + price, np.zeros(len(layout), bool)
+    for level, below in zip(layout.levels[-2::-1], layout.levels[:0:-1], strict=True):
+        parents = layout.parent[below] - level.start
+        divided = np.bincount(parents, best[below], level.stop - level.start)
+        splits[level] = ~layout.is_leaf[level] & (divided < best[level] * (1 - _ROUNDING))
+        best[level] = np.where(splits[level], divided, best[level])
+    return splits
+
+
+def weakest_links(layout: Layout, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The price per leaf at which each pruning step pays, ascending from 0, and the cost after it.
+
+    A node's step swallows the steps beneath it that would pay only later.
+    """
+    own = costs.tolist()
+    steps: list[list[tuple[float, float, int]]] = [[] for _ in own]  # (-price, saving, leaves)
+    for node in np.flatnonzero(~layout.is_leaf)[::-1].tolist():
+        children = layout.children(node)
+        heap, *others = sorted((steps[child] for child in children), key=len, reverse=True)
+        for other in others:
+            while other:
+                heapq.heappush(heap, other.pop())
+        saving, leaves = own[node] - sum(own[child] for child in children), len(children) - 1
+        while heap and -heap[0][0] >= saving / leaves:
+            _, more_saving, more_leaves = heapq.heappop(heap)
+            saving, leaves = saving + more_saving, leaves + more_leaves
+        heapq.heappush(heap, (-saving / leaves, saving, leaves))
+        steps[node] = heap
+    ordered = np.array([(0.0, costs[layout.is_leaf].sum(), 0), *sorted(steps[0], reverse=True)])
+    return np.maximum(-ordered[:, 0], 0.0) + 0.0, ordered[:, 1].cumsum()

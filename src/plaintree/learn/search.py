@@ -1,0 +1,366 @@
+"""Kernels that find each column's best test at each node of a level.
+
+A test's *score* is the impurity that it leaves, times weight; lower is better. `weights` is empty
+where every item weighs one unit.
+
+Thresholds are exact, yet few cuts are scored. Classes are counted per block of entries, and
+because impurity is concave, those counts bound the score of every cut inside the block. Only
+blocks that may beat the best so far are scanned.
+"""
+
+import math
+
+import numpy as np
+
+from plaintree.kernel import inline, kernel, subroutine
+from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, ODD_CLASS, Rules
+
+EXHAUSTIVE_CATEGORIES = 10  # Up to this many, every way to divide them in two is tried.
+ORDERING_CLASSES = 16  # Beyond it, they are ordered by each of this many commonest classes.
+
+# The first rows of the `counts` buffer. From _TABLE on, it has a row per block or per run.
+_TOTAL, _BLANK, _LEFT, _RIGHT, _TRIED, _TABLE = range(6)
+
+_WHOLE = np.arange(2**16, dtype=float)
+X_LOG_X = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
+
+
+def buffers(n_rows: int, n_classes: int, most_runs: int) -> tuple[np.ndarray, ...]:
+    """One thread's `counts`, `keys` and `order`."""
+    size = max(2 * math.isqrt(n_rows) + 4, most_runs + 1)
+    counts = np.empty((_TABLE + size, n_classes), np.int64)
+    return counts, np.empty(size), np.empty((2, size), np.int64)
+
+
+@inline
+def _x_log_x(x: int, logs: np.ndarray) -> float:
+    return logs[np.uint64(x)] if x < logs.size else x * math.log2(x)
+
+
+@inline
+def _impurity_of_two(a: int, b: int, gini: bool, logs: np.ndarray) -> float:
+    if gini:
+        return 2.0 * a * b / max(a + b, 1)
+    return _x_log_x(a + b, logs) - _x_log_x(a, logs) - _x_log_x(b, logs)
+
+
+@inline
+def _impurity(counts: np.ndarray, gini: bool, logs: np.ndarray) -> float:
+    if counts.size == 2:
+        return _impurity_of_two(counts[0], counts[1], gini, logs)
+    total, terms = 0, 0.0
+    for label in range(counts.size):
+        count = counts[label]
+        total += count
+        terms += float(count) * count if gini else _x_log_x(count, logs)
+    return total - terms / max(total, 1) if gini else _x_log_x(total, logs) - terms
+
+
+@inline
+def _score(counts: np.ndarray, gini: bool, logs: np.ndarray) -> float:
+    """The score when the classes in row _LEFT take the first branch."""
+    if counts.shape[1] == 2:
+        a, b = counts[_LEFT, 0], counts[_LEFT, 1]
+        right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, gini, logs)
+        return _impurity_of_two(a, b, gini, logs) + right
+    for label in range(counts.shape[1]):
+        counts[_RIGHT, label] = counts[_TOTAL, label] - counts[_LEFT, label]
+    return _impurity(counts[_LEFT], gini, logs) + _impurity(counts[_RIGHT], gini, logs)
+
+
+@inline
+def _combine(counts: np.ndarray, out: int, first: int, times: int, second: int) -> None:
+    """Row `out` becomes row `first` plus `times` row `second`."""
+    for label in range(counts.shape[1]):
+        counts[out, label] = counts[first, label] + times * counts[second, label]
+
+
+@inline
+def _weight_of(counts: np.ndarray, row: int) -> int:
+    total = 0
+    for label in range(counts.shape[1]):
+        total += counts[row, label]
+    return total
+
+
+@inline
+def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray) -> int:
+    """Fill `out` with the entries' weight per class. Return how many runs start among them."""
+    runs = 0
+    if out.size == 2 and not weights.size:
+        odd = 0
+        for at in range(entries.size):
+            odd += entries[at] & ODD_CLASS
+            runs += entries[at] & NEW_VALUE
+        out[1] = odd // ODD_CLASS
+        out[0] = entries.size - odd // ODD_CLASS
+        return runs
+    for label in range(out.size):
+        out[label] = 0
+    for at in range(entries.size):
+        item = np.uint64(entries[at] >> FLAG_BITS)
+        out[labels[item]] += weights[item] if weights.size else 1
+        runs += entries[at] & NEW_VALUE
+    return runs
+
+
+@inline
+def _block_bound(counts: np.ndarray, row: int, base: int, gini: bool, logs: np.ndarray) -> float:
+    """No cut scores less whose left side lies between two rows of counts (plus `base` blanks)."""
+    if counts.shape[1] == 2:  # A concave function is least at a corner of a box.
+        bound = np.inf
+        for corner in range(4):
+            a = counts[row + corner // 2, 0] + base * counts[_BLANK, 0]
+            b = counts[row + corner % 2, 1] + base * counts[_BLANK, 1]
+            right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, gini, logs)
+            bound = min(bound, _impurity_of_two(a, b, gini, logs) + right)
+        return bound
+    for label in range(counts.shape[1]):  # More rows never lower a side's total impurity.
+        blank = base * counts[_BLANK, label]
+        counts[_LEFT, label] = counts[row, label] + blank
+        counts[_RIGHT, label] = counts[_TOTAL, label] - counts[row + 1, label] - blank
+    return _impurity(counts[_LEFT], gini, logs) + _impurity(counts[_RIGHT], gini, logs)
+
+
+@inline
+def _allowed_cuts(
+    entries: np.ndarray, weights: np.ndarray, known_weight: int, rules: Rules
+) -> tuple[int, int]:
+    """The first and last place at which both sides are large enough."""
+    if not rules.blend:
+        return rules.min_rows, entries.size - rules.min_rows
+    least = rules.min_weight
+    if rules.min_share * known_weight - least >= rules.slack:
+        least = min(rules.min_share * known_weight, rules.min_share_cap)
+    first, left, last, right = 0, 0, entries.size, 0
+    while first < entries.size and left <= least - rules.slack:
+        left += weights[entries[first] >> FLAG_BITS] if weights.size else 1
+        first += 1
+    while last > 0 and right <= least - rules.slack:
+        last -= 1
+        right += weights[entries[last] >> FLAG_BITS] if weights.size else 1
+    return max(first, 1), last
+
+
+@inline
+def _best_cut(
+    entries: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    rules: Rules,
+    logs: np.ndarray,
+    counts: np.ndarray,
+    bounds: np.ndarray,
+    runs: np.ndarray,
+    found: np.void,
+    best: float,
+    tie: float,
+) -> tuple[float, int]:
+    """The best threshold that scores under `best`, if any: its score and its left side's weight."""
+    size, n_blanks = entries.size, entries.size - found["n_known"]
+    block = max(8, counts.shape[1], int(math.sqrt(size)) & ~7)
+    n_blocks, n_cuts = (size + block - 1) // block, 0
+    _combine(counts, _TABLE, _TOTAL, -1, _TOTAL)
+    for at in range(n_blocks):
+        row = _TABLE + at + 1
+        runs[at] = _tally(entries[at * block : (at + 1) * block], labels, weights, counts[row])
+        n_cuts += runs[at]
+        _combine(counts, row, row, 1, row - 1)
+    first, last = _allowed_cuts(entries, weights, _weight_of(counts, _TOTAL), rules)
+    if rules.every_column:
+        for place in range(min(first, size)):
+            n_cuts -= entries[place] & NEW_VALUE
+        for place in range(max(last + 1, first), size):
+            n_cuts -= entries[place] & NEW_VALUE
+    found["n_choices"] = n_cuts
+    cut, left_weight = NONE, 0
+    for base in range(2 if n_blanks else 1):  # Blanks stay last, then join the first branch.
+        if base:
+            first, last = max(first - n_blanks, 1), min(last, size - 1) - n_blanks
+        promising = 0
+        for at in range(n_blocks):
+            bounds[at] = np.inf
+            if runs[at] and at * block <= last and (at + 1) * block > first:
+                bounds[at] = _block_bound(counts, _TABLE + at, base, rules.gini, logs)
+            promising = at if bounds[at] < bounds[promising] else promising
+        # The likeliest block goes first, to rule out others. C4.5's choice depends on the order.
+        for turn in range(0 if rules.blend else -1, n_blocks):
+            at = promising if turn < 0 else turn
+            if bounds[at] >= best + (tie if at * block < cut else -tie):
+                continue
+            bounds[at] = np.inf
+            _combine(counts, _LEFT, _TABLE + at, base, _BLANK)
+            for place in range(at * block, min((at + 1) * block, last + 1)):
+                entry = entries[np.uint64(place)]
+                if entry & NEW_VALUE and place >= first:
+                    score = _score(counts, rules.gini, logs)
+                    if score < best + (tie if place < cut else -tie):
+                        best, cut, left_weight = score, place, _weight_of(counts, _LEFT)
+                        found["missing_first"] = base
+                item = np.uint64(entry >> FLAG_BITS)
+                label = (entry & ODD_CLASS) >> 1 if counts.shape[1] == 2 else labels[item]
+                counts[_LEFT, np.uint64(label)] += weights[item] if weights.size else 1
+    found["cut"] = cut
+    return (np.inf if cut == NONE else best), left_weight
+
+
+@subroutine
+def _sort(order: np.ndarray, keys: np.ndarray, size: int) -> None:
+    """Fill `order` with 0..size-1 by ascending key, then number. Shell's sort needs no buffer."""
+    for at in range(size):
+        order[at] = at
+    gap = size
+    while gap > 1:
+        gap = max(1, gap * 4 // 9)
+        for at in range(gap, size):
+            moving, place = order[at], at
+            while place >= gap:
+                other = order[place - gap]
+                if keys[other] < keys[moving] or (keys[other] == keys[moving] and other < moving):
+                    break
+                order[place] = other
+                place -= gap
+            order[place] = moving
+
+
+@subroutine
+def _best_subset(
+    n_runs: int,
+    n_rows: int,
+    rules: Rules,
+    logs: np.ndarray,
+    counts: np.ndarray,
+    keys: np.ndarray,
+    order: np.ndarray,
+    sizes: np.ndarray,
+    sides: np.ndarray,
+    tie: float,
+) -> tuple[float, int]:
+    """Divide the runs in two, marking one set in `sides`. Return the score and that set's weight.
+
+    With two classes, the best division is a cut in the order of one class's share (Breiman and
+    others, 1984), unless a least size rules that cut out.
+    """
+    n_present = 0
+    for label in range(counts.shape[1]):
+        counts[_TRIED, label] = counts[_TOTAL, label]
+        n_present += 1 if counts[_TOTAL, label] else 0
+    exhaustive = n_runs == 2 or (
+        n_runs <= EXHAUSTIVE_CATEGORIES and (n_present > 2 or rules.min_rows > 1)
+    )
+    best, left_weight = np.inf, 0
+    for _ in range(1 if exhaustive or n_present <= 2 else min(n_present, ORDERING_CLASSES)):
+        if not exhaustive:
+            commonest = 0
+            for label in range(counts.shape[1]):
+                commonest = (
+                    label if counts[_TRIED, label] > counts[_TRIED, commonest] else commonest
+                )
+            counts[_TRIED, commonest] = 0
+            for run in range(n_runs):
+                keys[run] = counts[_TABLE + run, commonest] / _weight_of(counts, _TABLE + run)
+            _sort(order, keys, n_runs)
+        _combine(counts, _LEFT, _TOTAL, -1, _TOTAL)
+        rows, winner = 0, 0
+        for step in range(1, 1 << (n_runs - 1) if exhaustive else n_runs):
+            if exhaustive:  # In Gray's code, each subset differs from the last by one member.
+                run = 0
+                while not step >> run & 1:
+                    run += 1
+                sign = 1 if (step ^ step >> 1) >> run & 1 else -1
+            else:
+                run, sign = order[step - 1], 1
+            _combine(counts, _LEFT, _LEFT, sign, _TABLE + run)
+            rows += sign * sizes[run]
+            if rules.min_rows <= rows <= n_rows - rules.min_rows:
+                score = _score(counts, rules.gini, logs)
+                if score < best - tie:
+                    best, winner, left_weight = score, step, _weight_of(counts, _LEFT)
+        for at in range(n_runs if winner else 0):
+            if exhaustive:
+                sides[at] = (winner ^ winner >> 1) >> at & 1
+            else:
+                sides[order[at]] = at < winner
+    return best, left_weight
+
+
+@kernel
+def search(
+    first_column: int,
+    stop_column: int,
+    entries: np.ndarray,
+    slots: np.ndarray,
+    is_category: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    nodes: np.ndarray,
+    totals: np.ndarray,
+    open_nodes: np.ndarray,
+    rules: Rules,
+    logs: np.ndarray,
+    counts: np.ndarray,
+    keys: np.ndarray,
+    order: np.ndarray,
+    best_gains: np.ndarray,
+    sides: np.ndarray,
+    candidates: np.ndarray,
+) -> None:
+    """Fill candidates[column, at] for node open_nodes[at], and `sides` for category tests.
+
+    Column c has its entries in row slots[c]. `best_gains` is this thread's record per node.
+    """
+    for column in range(first_column, stop_column):
+        for at in range(open_nodes.size):
+            node, found = nodes[open_nodes[at]], candidates[column, at]
+            own = entries[slots[column]][node["start"] : node["stop"]]
+            n_known = own.size
+            while n_known and own[n_known - 1] & MISSING:
+                n_known -= 1
+            found["n_known"] = n_known
+            _tally(own[n_known:], labels, weights, counts[_BLANK])
+            for label in range(counts.shape[1]):
+                counts[_TOTAL, label] = totals[open_nodes[at], label]
+            if rules.blend:
+                _combine(counts, _TOTAL, _TOTAL, -1, _BLANK)
+                own = own[:n_known]
+            before, tie = _impurity(counts[_TOTAL], rules.gini, logs), rules.tie * node["weight"]
+            branch_terms = 0.0
+            if is_category[column]:
+                n_runs, start, n_heavy, score, left = 0, 0, 0, 0.0, 0
+                while start < own.size:
+                    stop, row = start + 1, _TABLE + n_runs
+                    while stop < own.size and not own[np.uint64(stop)] & NEW_VALUE:
+                        stop += 1
+                    _tally(own[start:stop], labels, weights, counts[row])
+                    order[1, n_runs] = stop - start
+                    n_runs, start = n_runs + 1, stop
+                    if rules.many_way:
+                        weight = _weight_of(counts, row)
+                        score += _impurity(counts[row], rules.gini, logs)
+                        branch_terms += _x_log_x(weight, logs)
+                        n_heavy += 1 if weight > rules.min_weight - rules.slack else 0
+                found["n_choices"] = n_runs
+                if n_runs < 2 or (rules.many_way and n_heavy < 2):
+                    score = np.inf
+                elif not rules.many_way:
+                    marks = sides[column][node["start"] :]
+                    score, left = _best_subset(
+                        n_runs, own.size, rules, logs, counts, keys, order[0], order[1], marks, tie
+                    )
+            else:
+                to_beat = np.inf if rules.every_column else before - best_gains[at] + 3 * tie
+                to_beat = before if rules.blend else to_beat
+                score, left = _best_cut(
+                    own, labels, weights, rules, logs, counts, keys, order[0], found, to_beat, tie
+                )
+            found["gain"] = before - score
+            best_gains[at] = max(best_gains[at], before - score)
+            if rules.every_column:
+                known = _weight_of(counts, _TOTAL)
+                blank = _weight_of(counts, _BLANK) if rules.blend else 0
+                if not (is_category[column] and rules.many_way):
+                    branch_terms = _x_log_x(left, logs) + _x_log_x(known - left, logs)
+                branch_terms += _x_log_x(blank, logs)
+                found["split_info"] = _x_log_x(known + blank, logs) - branch_terms
+                if rules.blend and abs(found["gain"]) * known < rules.slack * node["weight"]:
+                    found["gain"] = 0.0
