@@ -1,0 +1,1 @@
+"""Showing a tree to a person: text, explanations, pictures and the report."""

@@ -1,0 +1,39 @@
+"""A tree as nested dicts, the form in which textbooks write ID3's."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from plaintree.show.outline import Branch, branches_of
+from plaintree.tree import wording
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+
+def to_dict(tree: "Tree") -> Any:
+    """`{column: {key: subtree or label}}`; a tree of one leaf is just its label."""
+    layout, top = tree.layout, dict[Any, Any]()
+    waiting: list[tuple[dict[Any, Any], Any, int]] = [(top, None, 0)]
+    for siblings, key, node in waiting:
+        if layout.is_leaf[node]:
+            siblings[key] = tree.classes[tree.labels[node]]
+            continue
+        below: dict[Any, Any] = {}
+        siblings[key] = {tree.columns[layout.column[node]].name: below}
+        for branch in branches_of(tree, node, group=False):
+            if not tree.is_empty[branch.node]:
+                waiting.append((below, _key(branch), branch.node))
+    return top[None]
+
+
+def _key(branch: Branch) -> Any:
+    """A lone category as itself, missing alone as None, and anything else as its condition."""
+    assert branch.condition is not None
+    column, codes = branch.condition.column, branch.arriving
+    missing = branch.condition.missing and column.had_missing
+    if column.kind != "category":
+        words = wording.condition_text(replace(branch.condition, missing=missing), named=False)
+        return None if words == "missing" else words
+    if len(codes) + missing <= 1:
+        return column.categories[codes[0]] if codes else None
+    return f"in {{{wording.listing(column, codes, len(codes))}}}{' or missing' * missing}"

@@ -1,0 +1,118 @@
+"""The printed tree: tests on the left and, beside each leaf, a table of its answer."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from plaintree.show.outline import ROOT, Branch, Tally, branches_of, is_weighted, notes, tally
+from plaintree.show.typeset import aligned, cells, pad, wrap
+from plaintree.tree import wording
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+_PART_DEPTH = 32  # Deeper tests go on in a part of their own, so that indents stay bounded.
+_WIDTH = 56  # Lists wrap here, unless the indent leaves less room than the next number.
+_LEAST_ROOM = 32
+_CLASS_COLUMNS = 3
+_BOLD, _DIM = "1", "2"
+_CLASS_COLOURS = ("1;34", "1;33", "1;36", "1;35", "1;32", "1;31")
+
+
+class _Line(NamedTuple):
+    indent: str
+    words: str
+    tally: Tally | None = None
+    is_leaf: bool = False
+
+
+def to_text(tree: "Tree", colour: bool = False, full: bool = False) -> str:
+    """`colour` adds a terminal's escape codes. `full` shortens no list of categories."""
+
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour and text else text
+
+    lines = list(_lines(tree, full))
+    weighted = is_weighted(tree)
+    table = [_heading(tree, weighted)]
+    table += [_figures(tree, line, line.tally, weighted) for line in lines if line.tally]
+    figures = iter(aligned(table, left=(1,)))
+    used = [(cells(line.indent), cells(line.words)) for line in lines if line.tally]
+    fitting = (indent + words for indent, words in used if words <= _room(indent))
+    width = max(fitting, default=0)
+
+    printed = [" " * (width + 2) + paint("  ".join(next(figures)), _BOLD)]
+    for line in lines:
+        text = paint(line.indent, _DIM) + line.words
+        if line.tally:
+            gap = width - cells(line.indent + line.words)
+            if gap < 0:
+                printed.append(text)
+                text, gap = paint(stem := _stem(line.indent), _DIM), width - len(stem)
+            row = next(figures)
+            leader = ("·" * (gap - 1)).rjust(gap) if line.is_leaf and gap > 2 else pad("", gap)
+            if line.tally.rows:
+                row[1] = paint(row[1], _CLASS_COLOURS[line.tally.label % len(_CLASS_COLOURS)])
+            answer = "  ".join(row)
+            text += f"{paint(leader, _DIM)}  {answer if line.tally.rows else paint(answer, _DIM)}"
+        printed.append(text)
+    if legend := notes(tree, any(line.words.endswith(wording.MARK) for line in lines)):
+        printed += ["", *(paint(note, _DIM) for note in legend)]
+    return "\n".join(printed)
+
+
+def _room(indent: int) -> int:
+    return max(_WIDTH - indent, _LEAST_ROOM)
+
+
+def _stem(indent: str) -> str:
+    """What continues a branch's indent on the lines beneath it."""
+    return indent.replace("├─", "│ ").replace("└─", "  ")
+
+
+def _lines(tree: "Tree", full: bool) -> Iterator[_Line]:
+    limit = 2**62 if full else wording.LONG_LIST
+    yield _Line("", ROOT.words(), tally(tree, ROOT), tree.depth == 0)
+    parts = [0]
+    for number, top in enumerate(parts, 1):
+        if top:
+            yield from (_Line("", ""), _Line("", f"part {number}"))
+        waiting = _below(tree, top, "", full)
+        while waiting:
+            indent, branch = waiting.pop()
+            stem, words = _stem(indent), branch.words(limit=limit)
+            is_leaf = tree.layout.is_leaf.item(branch.node)
+            *first, last = wrap(words, _room(len(indent)) - 3)
+            for piece in first:
+                yield _Line(indent, piece)
+                indent = stem + ("   " if is_leaf else "│  ")
+            yield _Line(indent, last, tally(tree, branch) if is_leaf else None, is_leaf)
+            if not is_leaf and len(stem) == 3 * _PART_DEPTH:
+                parts.append(branch.node)
+                yield _Line(f"{stem}└─ ", f"(go on at part {len(parts)})")
+            else:
+                waiting += _below(tree, branch.node, stem, full)
+
+
+def _below(tree: "Tree", node: int, stem: str, full: bool) -> list[tuple[str, Branch]]:
+    """A node's branches with their indents, last first."""
+    branches = reversed(branches_of(tree, node, group=not full))
+    return [(stem + ("├─ " if at else "└─ "), branch) for at, branch in enumerate(branches)]
+
+
+def _heading(tree: "Tree", weighted: bool) -> list[str]:
+    few = len(tree.classes) <= _CLASS_COLUMNS
+    shares = [wording.label(name) for name in tree.classes] if few else ["share"]
+    target = wording.inert(tree.target or "prediction")
+    return ["rule", target, "rows", *["weight"] * weighted, *shares]
+
+
+def _figures(tree: "Tree", line: _Line, end: Tally, weighted: bool) -> list[str]:
+    few = len(tree.classes) <= _CLASS_COLUMNS
+    shares = end.shares if few else [end.shares[end.label]]
+    return [
+        end.rules,
+        wording.label(tree.classes[end.label]) if line.is_leaf or not few else "",
+        wording.amount(end.rows),
+        *[wording.amount(end.weight)] * weighted,
+        *map(wording.percent, shares),
+    ]

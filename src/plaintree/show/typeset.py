@@ -1,0 +1,54 @@
+"""Measuring, wrapping and aligning text, in which a Chinese character takes two cells."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from itertools import zip_longest
+
+Measure = Callable[[str], float]
+
+
+@cache
+def _character_cells(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
+def cells(text: str) -> int:
+    """The width of text in a terminal."""
+    return len(text) if text.isascii() else sum(map(_character_cells, text))
+
+
+def pad(text: str, width: int, left: bool = True) -> str:
+    space = " " * (width - cells(text))
+    return text + space if left else space + text
+
+
+def aligned(table: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> list[list[str]]:
+    """Cells padded to their column's width: to the right, but for the columns in `left`."""
+    widths = [max(map(cells, column)) for column in zip_longest(*table, fillvalue="")]
+    return [[pad(cell, widths[at], at in left) for at, cell in enumerate(row)] for row in table]
+
+
+def wrap(text: str, width: float, measure: Measure = cells) -> list[str]:
+    """Lines that break between the items of a list. An item is never divided."""
+    if measure(text) <= width:
+        return [text]
+    lines: list[str] = []
+    for piece in re.split(r"(?<=,) | (?=or |and \d)", text):
+        if lines and measure(f"{lines[-1]} {piece}") <= width:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(piece)
+    return lines
+
+
+def shorten(text: str, width: float, measure: Measure = cells) -> str:
+    """Text cut to a width, in the middle, since long names often differ only at the end."""
+    kept, short = min(len(text), int(width)), text
+    while measure(short) > width and kept > 2:
+        kept -= 1
+        short = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+    return short

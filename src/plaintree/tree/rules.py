@@ -1,0 +1,171 @@
+"""A tree as a list of rules: one per leaf, with the tests on each column merged into one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, overload
+
+from plaintree.schema import Value
+from plaintree.tree import wording
+from plaintree.tree.conditions import Condition
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+RULE_MARK_NOTE = (
+    f"{wording.MARK} Or a value that training never saw there: missing, or a new category."
+)
+BLEND_NOTE = "A missing value takes every branch of its test, and the answers are blended."
+_CLASSES_SPELLED = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    number: int
+    conditions: tuple[Condition, ...]  # One per column, in the order of their first tests.
+    prediction: Value
+    # These three are in the order of the tree's classes.
+    counts: tuple[float, ...]
+    weights: tuple[float, ...]
+    probabilities: tuple[float, ...]
+    tree: "Tree" = field(compare=False)
+
+    @property
+    def rows(self) -> float:
+        return sum(self.counts)
+
+    def premise(self, strays: wording.Strays = "spell", limit: int = wording.LONG_LIST) -> str:
+        """The conditions in words; empty if the tree is a single leaf."""
+        parts = [wording.condition_text(part, strays, limit=limit) for part in self.conditions]
+        several = len(parts) > 1
+        return " and ".join(f"({part})" if several and " or " in part else part for part in parts)
+
+    def evidence(self) -> str:
+        """The training rows, and the shares of their commonest classes."""
+        ranked = sorted(
+            zip(self.probabilities, self.tree.classes, strict=True), key=lambda p: -p[0]
+        )
+        shares = [f"{wording.percent(p)} {wording.label(name)}" for p, name in ranked if p]
+        if len(shares) > _CLASSES_SPELLED:
+            shares[_CLASSES_SPELLED - 1 :] = [f"{len(shares) - _CLASSES_SPELLED + 1} more classes"]
+        size = wording.rows(self.rows, sum(self.weights))
+        return (
+            f"{size if self.rows else 'no rows, so as before the last test'}: {', '.join(shares)}"
+        )
+
+    def sentence(self, strays: wording.Strays = "spell") -> str:
+        opening = f"If {self.premise(strays)}, then" if self.conditions else "Always"
+        answer = outcome(self.tree, self.prediction)
+        return f"Rule {self.number}: {opening} {answer} ({self.evidence()})."
+
+    def __repr__(self) -> str:
+        return self.sentence()
+
+
+class Rules(Sequence[Rule]):
+    """The rules in reading order, so rule 1 is `rules[0]`. Each is worked out when asked for."""
+
+    def __init__(self, tree: "Tree") -> None:
+        self._tree = tree
+        self._merged: dict[int, dict[str | int, Condition]] = {0: {}}
+        self._branches: dict[int, list[Condition]] = {}
+
+    def __len__(self) -> int:
+        return len(self._tree.rule_leaves)
+
+    @overload
+    def __getitem__(self, at: int) -> Rule: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Rule]: ...
+    def __getitem__(self, at: int | slice) -> Rule | list[Rule]:
+        leaves = self._tree.rule_leaves[at].tolist()
+        return list(map(self.at_leaf, leaves)) if isinstance(at, slice) else self.at_leaf(leaves)
+
+    def __iter__(self) -> Iterator[Rule]:
+        return map(self.at_leaf, self._tree.rule_leaves.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rules | list) and list(self) == list(other)
+
+    def at_leaf(self, leaf: int) -> Rule:
+        tree = self._tree
+        return Rule(
+            int(tree.rule_numbers[leaf]),
+            self.conditions_at(leaf),
+            tree.classes[tree.labels[leaf]],
+            tree.counts_at(leaf),
+            tuple(tree.weights[leaf].tolist()),
+            tuple(tree.probabilities[leaf].tolist()),
+            tree,
+        )
+
+    def conditions_at(self, node: int) -> tuple[Condition, ...]:
+        """What a row must meet to reach a node."""
+        layout, unknown = self._tree.layout, []
+        while node not in self._merged:
+            unknown.append(node)
+            node = layout.parent.item(node)
+        merged = self._merged[node]
+        for child in reversed(unknown):
+            if node not in self._branches:
+                self._branches[node] = self._tree.branches(node)
+            step = self._branches[node][child - layout.first_child.item(node)]
+            name = step.column.name
+            merged = merged | {name: merged[name] & step if name in merged else step}
+            node, self._merged[child] = child, merged
+        return tuple(merged.values())
+
+    def __str__(self) -> str:
+        lines = [rule.sentence("mark") for rule in self]
+        marked = any(f" {wording.MARK}" in line for line in lines)
+        notes = [RULE_MARK_NOTE] * marked + [BLEND_NOTE] * self._tree.blends
+        return "\n".join(lines + [""] * bool(notes) + notes)
+
+    def __repr__(self) -> str:
+        if len(self) <= 60:
+            return str(self)
+        return "\n".join([*map(repr, self[:20]), f"... and {len(self) - 20:,} more rules."])
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """A table with a line per rule, as lists by column name."""
+        tree, leaves = self._tree, self._tree.rule_leaves
+        table: dict[str, list[Any]] = {
+            "rule": list(range(1, len(self) + 1)),
+            "conditions": [rule.premise() for rule in self],
+            "prediction": [tree.classes[label] for label in tree.labels[leaves].tolist()],
+            "probability": tree.probabilities[leaves, tree.labels[leaves]].tolist(),
+        }
+        counts = tree.counts[leaves]
+        if (counts % 1 == 0).all():
+            counts = counts.astype(int)
+        table["rows"] = counts.sum(axis=1).tolist()
+        if tree.weights is not tree.counts:
+            table["weight"] = tree.totals[leaves].tolist()
+        for prefix, values in (("rows", counts), ("probability", tree.probabilities[leaves])):
+            for name, column in zip(tree.classes, values.T.tolist(), strict=True):
+                table[f"{prefix}_{name}"] = column
+        return table
+
+    def to_pandas(self) -> Any:
+        import pandas
+
+        return pandas.DataFrame(self.to_columns())
+
+    def to_polars(self) -> Any:
+        import polars
+
+        return polars.DataFrame(self.to_columns(), strict=False)
+
+    def to_arrow(self) -> Any:
+        import pyarrow
+
+        return pyarrow.table(self.to_columns())
+
+
+def rules_of(tree: "Tree") -> Rules:
+    return Rules(tree)
+
+
+def outcome(tree: "Tree", prediction: Value) -> str:
+    """A prediction, with the target's name where it has one."""
+    answer = wording.label(prediction)
+    return f"{wording.inert(tree.target)} = {answer}" if tree.target else answer
