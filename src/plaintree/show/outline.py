@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MARK_NOTE = f"{wording.MARK} Also takes any value that no branch names, a missing one too."
 MANY_BRANCHES = 60
+CLASS_COLUMNS = 3  # Up to this many classes get a column each.
 
 
 @dataclass(frozen=True)

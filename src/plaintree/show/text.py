@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from plaintree.show.outline import ROOT, Branch, Tally, branches_of, is_weighted, notes, tally
+from plaintree.show.outline import (
+    CLASS_COLUMNS,
+    ROOT,
+    Branch,
+    Tally,
+    branches_of,
+    is_weighted,
+    notes,
+    tally,
+)
 from plaintree.show.typeset import aligned, cells, pad, wrap
 from plaintree.tree import wording
 
@@ -13,7 +22,7 @@ if TYPE_CHECKING:
 _PART_DEPTH = 32  # Deeper tests go on in a part of their own, so that indents stay bounded.
 _WIDTH = 56  # Lists wrap here, unless the indent leaves less room than the next number.
 _LEAST_ROOM = 32
-_CLASS_COLUMNS = 3
+
 _BOLD, _DIM = "1", "2"
 _CLASS_COLOURS = ("1;34", "1;33", "1;36", "1;35", "1;32", "1;31")
 
@@ -100,14 +109,14 @@ def _below(tree: "Tree", node: int, stem: str, full: bool) -> list[tuple[str, Br
 
 
 def _heading(tree: "Tree", weighted: bool) -> list[str]:
-    few = len(tree.classes) <= _CLASS_COLUMNS
+    few = len(tree.classes) <= CLASS_COLUMNS
     shares = [wording.label(name) for name in tree.classes] if few else ["share"]
     target = wording.inert(tree.target or "prediction")
     return ["rule", target, "rows", *["weight"] * weighted, *shares]
 
 
 def _figures(tree: "Tree", line: _Line, end: Tally, weighted: bool) -> list[str]:
-    few = len(tree.classes) <= _CLASS_COLUMNS
+    few = len(tree.classes) <= CLASS_COLUMNS
     shares = end.shares if few else [end.shares[end.label]]
     return [
         end.rules,

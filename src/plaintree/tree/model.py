@@ -213,9 +213,13 @@ class Tree:
         return f"<plaintree.Tree ({self.algorithm}): {self.n_leaves} leaves, depth {self.depth}>"
 
     def __str__(self) -> str:
+        return self.to_text()
+
+    def to_text(self, colour: bool = False, full: bool = False) -> str:
+        """What `print` shows. `colour` is for a terminal; `full` shortens no list of values."""
         from plaintree.show.text import to_text
 
-        return to_text(self)
+        return to_text(self, colour, full)
 
     def rules(self) -> "Rules":
         """One rule per leaf, in reading order."""
@@ -235,29 +239,32 @@ class Tree:
 
         return to_dict(self)
 
-    def to_svg(self) -> str:
+    def to_svg(self, max_leaves: int | None = None) -> str:
+        """A picture. Its least busy tests are folded to `max_leaves`, or if it is very large."""
         from plaintree.show.svg import to_svg
 
-        return to_svg(self)
+        return to_svg(self, max_leaves)
 
     def _repr_svg_(self) -> str:
-        return self.to_svg()
+        from plaintree.show.svg import overview_svg
 
-    def to_html(self) -> str:
+        return overview_svg(self)
+
+    def to_html(self, title: str | None = None) -> str:
         """A report in one file that works offline."""
         from plaintree.show.report import to_html
 
-        return to_html(self)
+        return to_html(self, title)
 
-    def to_dot(self) -> str:
+    def to_dot(self, max_leaves: int | None = None) -> str:
         from plaintree.show.graphs import to_dot
 
-        return to_dot(self)
+        return to_dot(self, max_leaves)
 
-    def to_mermaid(self) -> str:
+    def to_mermaid(self, max_leaves: int | None = None) -> str:
         from plaintree.show.graphs import to_mermaid
 
-        return to_mermaid(self)
+        return to_mermaid(self, max_leaves)
 
     # Deploying.
 

@@ -1,0 +1,70 @@
+"""What the report's form needs in order to send a case down the tree, as plain data.
+
+It names only the categories that some test names. The others behave as unseen ones do.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plaintree.schema import Column
+from plaintree.show.outline import branches_of
+from plaintree.tree import wording
+from plaintree.tree.scoring import CLASS_TIE, SHARE_TIE
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+_MENU = 500  # With more categories than this, the reader types one instead of choosing.
+
+
+def fields_of(tree: "Tree") -> list[dict[str, Any]]:
+    """One per tested column."""
+    layout = tree.layout
+    owners = np.repeat(layout.column, layout.n_routes)
+    return [
+        {"column": at, **_field(tree.columns[at], set(layout.route_code[owners == at].tolist()))}
+        for at in layout.tested_columns
+    ]
+
+
+def _field(column: Column, routed: set[int]) -> dict[str, Any]:
+    field: dict[str, Any] = {"title": wording.title(column), "kind": column.kind}
+    if len(routed) > _MENU:
+        spellings = column.codes.items()
+        field["codes"] = [[key, at] for key, at in spellings if at in routed and type(key) is str]
+    elif routed:
+        field["menu"] = [[code, wording.label(column.categories[code])] for code in sorted(routed)]
+    return field
+
+
+def model_of(tree: "Tree") -> dict[str, Any]:
+    layout = tree.layout
+    leaves, classes = np.nonzero(tree.probabilities * layout.is_leaf[:, None])
+    words, shown_as = [""] * len(layout), list(range(len(layout)))
+    for node in np.flatnonzero(~layout.is_leaf).tolist():
+        for branch in branches_of(tree, node):
+            words[branch.node] = branch.words(limit=12).removesuffix(f" {wording.MARK}")
+            for child in branch.nodes:
+                shown_as[child] = branch.node
+    return {
+        "classes": [wording.label(name) for name in tree.classes],
+        "column": layout.column.tolist(),
+        # JSON has no infinity, and no value is above that threshold anyway.
+        "threshold": [at if at < math.inf else None for at in layout.threshold.tolist()],
+        "firstChild": layout.first_child.tolist(),
+        "missing": layout.missing.tolist(),
+        "unseen": layout.unseen.tolist(),
+        "routes": {node: layout.routes(node) for node in np.flatnonzero(layout.n_routes).tolist()},
+        "share": np.nan_to_num(tree.shares).tolist() if tree.blends else [],
+        "label": tree.labels.tolist(),
+        "rule": tree.rule_numbers.tolist(),
+        "firstChance": np.searchsorted(leaves, np.arange(len(layout) + 1)).tolist(),
+        "chanceClass": classes.tolist(),
+        "chance": tree.probabilities[leaves, classes].tolist(),
+        "words": words,
+        "shownAs": shown_as,
+        "classTie": CLASS_TIE,
+        "shareTie": SHARE_TIE,
+    }

@@ -1,0 +1,66 @@
+"""Pieces of SVG. All of a user's text goes into a picture through `text` or `tooltip`."""
+
+import unicodedata
+from functools import cache
+from html import escape
+
+from plaintree.show.typeset import cells, shorten
+
+INK, MUTED, FAINT = "#1f2328", "#59636e", "#d1d9e0"
+FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+SIZE = 13
+
+# Widths in ems, a little over those of FONT, since the viewer's font cannot be measured here.
+_EMS = {
+    character: width
+    for characters, width in (
+        ("ijl'|", 0.25),
+        (" ft.,:;!I/\\[]", 0.3),
+        ('r-(){}"*`', 0.38),
+        ("cksvxyzJ", 0.52),
+        ("abdeghnopqu0123456789L_$#?", 0.575),
+        ("<>=≤+~FTZ^", 0.64),
+        ("mM%", 0.9),
+        ("W@…—", 1.04),
+    )
+    for character in characters
+}
+
+
+@cache
+def _ems(character: str) -> float:
+    if character in _EMS:
+        return _EMS[character]
+    if unicodedata.category(character) == "So":
+        return 1.35
+    if cells(character) != 1:
+        return 0.52 * cells(character)
+    return 0.76 if character.isascii() or character.islower() else 0.95
+
+
+def width(words: str) -> float:
+    """In pixels, at SIZE."""
+    return SIZE * sum(map(_ems, words))
+
+
+def bold_width(words: str) -> float:
+    return 1.1 * width(words)
+
+
+def fitted(words: str, room: float) -> str:
+    return words if width(words) <= room else shorten(words, room, width)
+
+
+def tooltip(words: str) -> str:
+    return f"<title>{escape(words)}</title>"
+
+
+def text(words: str, x: float, y: float, style: str = "", whole: str = "") -> str:
+    """`whole` is what the words were cut from, if they were."""
+    tip = tooltip(whole) if whole and whole != words else ""
+    return f'<text x="{x:.0f}" y="{y:.0f}"{style}>{escape(words)}{tip}</text>' if words else ""
+
+
+def box(x: float, y: float, across: float, down: float, fill: str, style: str = "") -> str:
+    size = f'width="{across:.1f}" height="{down:.0f}"'
+    return f'<rect x="{x:.1f}" y="{y:.0f}" {size} fill="{fill}"{style}/>'

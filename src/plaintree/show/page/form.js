@@ -1,0 +1,158 @@
+
+// The form: one case goes down the tree just as it does in Tree.predict.
+
+const BLEND = -1;
+const UNSEEN = -1;
+const RULES_SPELLED = 3;
+const NUMBER = /^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$/i;
+const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,6}))?)?(Z|[+-]\d\d:\d\d)?)?$/;
+
+function readNumber(text) {
+  if (!NUMBER.test(text)) throw new Error("write a number such as 1250.5, with no commas.");
+  return Number(text.replace(/inf(inity)?/i, "Infinity"));
+}
+
+// Microseconds since 1970, in UTC unless the text has an offset.
+function readDate(text) {
+  const [, day, time = "00:00", seconds = ":00", fraction = "", zone = "Z"] = DATE.exec(text) ?? [];
+  const milliseconds = Date.parse(`${day}T${time}${seconds}${zone}`);
+  if (!day || Number.isNaN(milliseconds) || new Date(day).toISOString().slice(0, 10) !== day) {
+    throw new Error("write a date such as 2024-01-31, or 2024-01-31 14:30.");
+  }
+  return Number(BigInt(milliseconds) * 1000n + BigInt(fraction.padEnd(6, "0")));
+}
+
+function read(field) {
+  const typed = field.input.value;
+  if (field.codes?.has(typed) && typed) return field.codes.get(typed);
+  const text = typed.trim();
+  if (!text) return NaN;
+  if (field.codes) return field.codes.get(text) ?? UNSEEN;
+  return field.kind === "date" ? readDate(text) : readNumber(text);
+}
+
+function branchTaken(node, value) {
+  if (Number.isNaN(value)) return model.missing[node];
+  if (node in model.routes) return model.routes[node][value] ?? model.unseen[node];
+  return Number(value > (model.threshold[node] ?? Infinity));
+}
+
+// The leaves that a case reaches, the deciding one first. Each is the last of a chain of steps.
+function reach(values) {
+  const steps = [{ node: 0, share: 1 }];
+  for (const step of steps) {
+    const { node, share } = step;
+    if (model.column[node] < 0) continue;
+    const first = model.firstChild[node];
+    const branch = branchTaken(node, values.get(model.column[node]));
+    if (branch !== BLEND) steps.push({ node: first + branch, share, before: step });
+    for (let child = first; branch === BLEND && child < model.firstChild[node + 1]; child++) {
+      const part = model.share[child];
+      if (part > 0) steps.push({ node: child, share: share * part, before: step });
+    }
+  }
+  const ends = steps.filter((step) => model.column[step.node] < 0);
+  const largest = ends.reduce((most, end) => Math.max(most, end.share), 0);
+  const rank = (end) => Math.min(end.share, largest - model.shareTie);
+  ends.sort((a, b) => rank(b) - rank(a) || model.rule[a.node] - model.rule[b.node]);
+  return { steps, ends };
+}
+
+function decide(values) {
+  const { steps, ends } = reach(values);
+  const chances = model.classes.map(() => 0);
+  for (const { node, share } of ends) {
+    for (let at = model.firstChance[node]; at < model.firstChance[node + 1]; at++) {
+      chances[model.chanceClass[at]] += share * model.chance[at];
+    }
+  }
+  let label = model.label[ends[0].node];
+  if (ends.length > 1) {
+    label = 0;
+    chances.forEach((chance, at) => {
+      if (chance - chances[label] > model.classTie) label = at;
+    });
+  }
+  return { steps, ends, chances, label };
+}
+
+function percent(share) {
+  const gap = 100 * Math.min(share, 1 - share);
+  if (gap < 1e-9) return share < 0.5 ? "0%" : "100%";
+  const decimals = Math.max(1, 1 - Math.floor(Math.log10(gap)));
+  const digits = { minimumFractionDigits: 1, maximumFractionDigits: decimals };
+  return `${(100 * share).toLocaleString("en", { ...digits, roundingMode: "halfEven" })}%`;
+}
+
+// Strings among the children become text nodes, so a user's text is never read as HTML.
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function pathOf(end, values) {
+  const list = element("ol", {});
+  for (let step = end; step.before; step = step.before) {
+    const value = values.get(model.column[step.before.node]);
+    const isCategory = step.before.node in model.routes;
+    const note = Number.isNaN(value) ? " (missing here)" : isCategory && !(value in model.routes[step.before.node]) ? " (a value that this test does not name)" : "";
+    const words = model.words[model.shownAs[step.node]];
+    list.prepend(element("li", {}, words, element("span", { className: "quiet" }, note)));
+  }
+  return list;
+}
+
+function describe({ ends, chances, label }, values) {
+  const parts = [
+    element(
+      "p", {},
+      element("strong", { id: "prediction" }, model.classes[label]),
+      " with probability ",
+      element("span", { id: "probability" }, percent(chances[label])),
+      ends.length > 1 ? `, from a blend of ${ends.length} rules` : "",
+    ),
+  ];
+  for (const end of ends.slice(0, RULES_SPELLED)) {
+    const number = element("b", { className: "rule" }, `Rule ${model.rule[end.node]}`);
+    const answer = model.classes[model.label[end.node]];
+    const share = ends.length > 1 ? ` says ${answer}, and has ${percent(end.share)} of the vote` : "";
+    parts.push(element("div", {}, number, share), pathOf(end, values));
+  }
+  if (ends.length > RULES_SPELLED) {
+    parts.push(element("div", { className: "quiet" }, "The other rules have less of it."));
+  }
+  return parts;
+}
+
+function answerForm(unfold) {
+  const values = new Map();
+  const faults = [];
+  for (const field of model.fields) {
+    try {
+      values.set(field.column, read(field));
+    } catch (error) {
+      faults.push(element("p", { className: "caution" }, `${field.title}: ${error.message}`));
+    }
+    field.input.setAttribute("aria-invalid", !values.has(field.column));
+  }
+  const decision = faults.length ? null : decide(values);
+  const nodes = decision?.steps.map((step) => step.node) ?? [];
+  const asked = new Set(nodes.map((node) => model.column[node]));
+  for (const field of model.fields) {
+    field.input.parentElement.classList.toggle("asked", asked.has(field.column));
+  }
+  document.getElementById("answer").replaceChildren(...(decision ? describe(decision, values) : faults));
+  // A blend can reach most of a large tree, which would then all spring open.
+  if (unfold) markPath(new Set(nodes.map((node) => model.shownAs[node])), decision?.ends.length <= RULES_SPELLED);
+}
+
+for (const field of model.fields) {
+  field.input = document.getElementById(`column-${field.column}`);
+  field.codes &&= new Map(field.codes);
+}
+if (model.fields.length) {
+  document.forms[0].addEventListener("input", () => answerForm(true));
+  document.forms[0].addEventListener("submit", (event) => event.preventDefault());
+  answerForm(false);
+}

@@ -1,0 +1,136 @@
+"use strict";
+// Folding and zoom. The picture comes drawn; this only moves its branches up and down.
+
+const model = JSON.parse(document.getElementById("model").textContent);
+const canvas = document.getElementById("canvas");
+const svg = canvas.querySelector("svg");
+const numbersOf = (element) =>
+  Object.fromEntries(Object.entries(element.dataset).map(([name, text]) => [name, Number(text)]));
+const frame = numbersOf(svg);
+const opened = new Set(model.opened);
+const branches = Array.from(svg.querySelectorAll(".branch"), (element) => ({
+  ...numbersOf(element),
+  element,
+  edge: element.querySelector("path"),
+  test: element.querySelector(".test"),
+  figures: element.querySelector(".figures"),
+  children: [],
+}));
+const LEGIBLE = 0.7;
+let zoom = null; // Until the reader chooses one, the picture fits the page as far as is legible.
+
+const isOpen = (branch) => branch.children.length > 0 && opened.has(branch.node);
+const show = (element, shown) => element.setAttribute("display", shown ? "inline" : "none");
+const move = (element, x, y) => element.setAttribute("transform", `translate(${x} ${y})`);
+
+function arrange() {
+  let cursor = frame.top;
+  let right = 0;
+  for (const branch of branches) {
+    branch.shown = !branch.parent || (branch.parent.shown && isOpen(branch.parent));
+    show(branch.element, branch.shown);
+    if (branch.shown && isOpen(branch)) {
+      cursor += branch.padding;
+    } else if (branch.shown) {
+      branch.y = cursor + branch.rise;
+      cursor = branch.y + frame.below;
+      right = Math.max(right, branch.right);
+    }
+  }
+  const shown = branches.filter((branch) => branch.shown);
+  for (const branch of shown.filter(isOpen).reverse()) {
+    branch.y = (branch.children[0].y + branch.children.at(-1).y) / 2;
+  }
+  const tableLeft = right + frame.margin;
+  for (const branch of shown) place(branch, tableLeft);
+  move(svg.querySelector(".heading"), tableLeft, frame.top - frame.margin);
+  move(svg.querySelector(".notes"), 0, cursor);
+  const width = Math.max(tableLeft + frame.table, frame.least) + frame.margin;
+  svg.setAttribute("viewBox", `0 0 ${width} ${cursor + frame.footer}`);
+  resize();
+}
+
+function place(branch, tableLeft) {
+  const { start } = branch;
+  const lift = branch.parent ? branch.parent.y - branch.y : 0;
+  const stop = isOpen(branch) ? branch.stop : tableLeft - frame.margin / 2;
+  const curve = `${start + frame.bend / 2} ${lift} ${start} 0 ${start + frame.bend} 0`;
+  branch.edge?.setAttribute("d", `M${start} ${lift}C${curve}H${stop}`);
+  move(branch.element, 0, branch.y);
+  move(branch.figures, tableLeft, 0);
+  show(branch.figures, !isOpen(branch));
+  if (branch.children.length) {
+    branch.test.setAttribute("aria-expanded", isOpen(branch));
+    branch.test.querySelector("rect").setAttribute("stroke-dasharray", isOpen(branch) ? 0 : "3 2");
+  }
+}
+
+const fittingZoom = () => Math.min(1.15, (canvas.clientWidth - 1) / svg.viewBox.baseVal.width);
+const currentZoom = () => zoom ?? Math.max(LEGIBLE, fittingZoom());
+
+function resize() {
+  const { width, height } = svg.viewBox.baseVal;
+  svg.setAttribute("width", width * currentZoom());
+  svg.setAttribute("height", height * currentZoom());
+}
+
+function zoomTo(wanted) {
+  const before = currentZoom();
+  zoom = Math.min(4, Math.max(0.05, wanted));
+  const middle = (canvas.scrollTop + canvas.clientHeight / 2) * (zoom / before);
+  const left = canvas.scrollLeft * (zoom / before);
+  resize();
+  canvas.scrollTo(left, middle - canvas.clientHeight / 2);
+}
+
+function reveal(branch) {
+  canvas.scrollTo(0, branch.y * currentZoom() - canvas.clientHeight / 2);
+}
+
+function toggle(branch) {
+  const before = branch.y * currentZoom();
+  if (!opened.delete(branch.node)) opened.add(branch.node);
+  arrange();
+  canvas.scrollTop += branch.y * currentZoom() - before; // The test stays under the pointer.
+}
+
+function markPath(nodes, unfold) {
+  for (const branch of branches) {
+    branch.element.classList.toggle("taken", nodes.has(branch.node));
+    if (unfold && nodes.has(branch.node)) opened.add(branch.node);
+  }
+  arrange();
+}
+
+function openOnly(chosen) {
+  opened.clear();
+  for (const branch of chosen) opened.add(branch.node);
+  arrange();
+  reveal(branches[0]);
+}
+
+branches.forEach((branch, at) => {
+  branch.parent = branches[model.drawnParent[at]];
+  branch.parent?.children.push(branch);
+});
+for (const branch of branches.filter((branch) => branch.parent && branch.children.length)) {
+  branch.test.setAttribute("role", "button");
+  branch.test.setAttribute("tabindex", 0);
+  branch.test.addEventListener("click", () => toggle(branch));
+  branch.test.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    toggle(branch);
+  });
+}
+for (const [id, action] of Object.entries({
+  "open-all": () => openOnly(branches),
+  "fold-all": () => openOnly([branches[0]]),
+  "zoom-in": () => zoomTo(currentZoom() * 1.25),
+  "zoom-out": () => zoomTo(currentZoom() / 1.25),
+  "zoom-fit": () => zoomTo(fittingZoom()),
+})) {
+  document.getElementById(id).addEventListener("click", action);
+}
+addEventListener("resize", resize);
+arrange();

@@ -1,0 +1,117 @@
+"""The part of a tree that a picture holds. Where all will not fit, the busiest tests are opened."""
+
+import heapq
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.show.outline import (
+    MANY_BRANCHES,
+    ROOT,
+    Branch,
+    Tally,
+    branches_of,
+    joined,
+    notes,
+    tally,
+)
+from plaintree.tree import wording
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+# Okabe and Ito's colours, which readers with any common kind of colour blindness can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+
+WHOLE_LEAVES, WHOLE_DEPTH = 2_500, 48  # A larger tree is folded, unless the caller says otherwise.
+OVERVIEW_LEAVES, OVERVIEW_DEPTH = 40, 8
+
+
+@dataclass(eq=False)
+class Item:
+    """A branch, and what it leads to: a leaf, a test, or a test that is folded."""
+
+    branch: Branch
+    parent: "Item | None"
+    words: str
+    tally: Tally
+    n_rules: int
+    is_leaf: bool
+    test: str  # The tested column's title; empty at a leaf, or where several tests are gathered.
+    children: list["Item"] = field(default_factory=list)
+
+
+def scene(tree: "Tree", max_leaves: int | None = None, max_depth: int | None = None) -> list[Item]:
+    """Items in reading order, of which at most `max_leaves` have no children.
+
+    The root's test is always opened.
+    """
+    if max_leaves is not None and max_leaves < 1:
+        raise InputError(f"max_leaves is {max_leaves}, but must be at least 1.")
+    if max_leaves is None:
+        whole = (
+            tree.depth <= WHOLE_DEPTH
+            and (~tree.is_empty & tree.layout.is_leaf).sum() <= WHOLE_LEAVES
+        )
+        max_leaves = len(tree.layout) if whole else OVERVIEW_LEAVES
+    if max_depth is None:
+        max_depth = (
+            WHOLE_DEPTH
+            if max_leaves >= len(tree.rule_leaves)
+            else max(OVERVIEW_DEPTH, max_leaves // 50)
+        )
+    maker = _Maker(tree)
+    root = maker.item(ROOT, None)
+    waiting, n_ends = [(0.0, 0, root)] if root.test else [], 1
+    while waiting and (n_ends < max_leaves or not root.children):
+        _, node, item = heapq.heappop(waiting)
+        branches = _few(tree, branches_of(tree, node))
+        if node and n_ends + len(branches) - 1 > max_leaves:
+            continue
+        n_ends += len(branches) - 1
+        item.children = [maker.item(branch, item) for branch in branches]
+        for child in item.children:
+            if child.test and tree.layout.depths.item(child.branch.node) < max_depth:
+                heapq.heappush(waiting, (-child.tally.weight, child.branch.node, child))
+    items, unread = [], [root]
+    while unread:
+        items.append(item := unread.pop())
+        unread += reversed(item.children)
+    return items
+
+
+def legend(tree: "Tree", items: list[Item]) -> list[str]:
+    return notes(tree, any(item.words.endswith(wording.MARK) for item in items))
+
+
+def _few(tree: "Tree", branches: list[Branch]) -> list[Branch]:
+    """Of very many branches that lead to further tests, all but the busiest are gathered."""
+    inner = [branch for branch in branches if not tree.layout.is_leaf.item(branch.node)]
+    if len(inner) <= MANY_BRANCHES + 1:
+        return branches
+    light = sorted(inner, key=lambda branch: -tree.totals.item(branch.node))[MANY_BRANCHES:]
+    gathered = {branch.node for branch in light}
+    return [joined(light), *(branch for branch in branches if branch.node not in gathered)]
+
+
+class _Maker:
+    def __init__(self, tree: "Tree") -> None:
+        self._tree, is_leaf = tree, tree.layout.is_leaf
+        self._n_rules = tree.layout.sum_up(is_leaf.astype(np.int64))
+        order = np.array(tree.reading_order)
+        self._first_rule = np.empty(len(order), np.int64)
+        self._first_rule[order] = is_leaf[order].cumsum() - is_leaf[order] + 1
+
+    def item(self, branch: Branch, parent: Item | None) -> Item:
+        tree, node = self._tree, branch.node
+        n_rules = sum(map(self._n_rules.item, branch.nodes))
+        end, is_leaf, test = tally(tree, branch), tree.layout.is_leaf.item(node), ""
+        if not is_leaf and len(branch.nodes) == 1:
+            first = self._first_rule.item(node)
+            end = replace(end, rules=f"{first}-{first + n_rules - 1}")
+            test = wording.title(tree.columns[tree.layout.column.item(node)])
+        elif not is_leaf:
+            end = replace(end, rules="", label=int(np.argmax(end.shares)))
+        return Item(branch, parent, branch.words(named=False), end, n_rules, is_leaf, test)

@@ -1,0 +1,197 @@
+"""The picture of a tree: tests from left to right, ending at a table with a line per leaf.
+
+Labels cannot overlap, since each lies within the band of lines that its branch leads to, and to
+the left of everything that follows it. A branch's place across depends only on its ancestors, so
+the report folds a test just by moving branches up or down (`arrange` in picture.js).
+"""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from plaintree.show import markup
+from plaintree.show.leaf_table import LeafTable, swatch
+from plaintree.show.markup import FAINT, INK, MUTED, bold_width, box, fitted, text, tooltip
+from plaintree.show.scene import OVERVIEW_LEAVES, WHOLE_LEAVES, Item, legend, scene
+from plaintree.show.typeset import wrap
+from plaintree.tree import wording
+
+if TYPE_CHECKING:
+    from plaintree.tree.model import Tree
+
+_MARGIN, _TOP = 16, 40
+_BEND = 26  # How far across an edge goes while it turns.
+_ABOVE, _BELOW = 19, 11  # The least room on either side of a line of the table.
+_LINE, _NOTE_LINE = 15, 19
+_LABEL_ROOM, _TEST_ROOM = 170, 220
+_THICKEST = 11
+_EDGE = "#b6c2cf"
+
+
+@dataclass
+class _Place:
+    label: list[str]
+    thickness: float
+    start: float  # Where the edge leaves the parent's test.
+    stop: float  # Where the label ends, and a test begins.
+    right: float  # Where the test ends.
+    rise: float  # The room needed above the edge.
+    y: float = 0
+
+    @property
+    def padding(self) -> float:
+        """What an open test needs above its first branch, having half a line to spare."""
+        return max(0, self.rise - _ABOVE - (_ABOVE + _BELOW) / 2)
+
+
+def to_svg(tree: "Tree", max_leaves: int | None = None) -> str:
+    """`max_leaves` folds the least busy tests. By default, only a very large tree is folded."""
+    return _Picture(tree, scene(tree, max_leaves), foldable=False).svg()
+
+
+def overview_svg(tree: "Tree") -> str:
+    """At a size that suits a notebook."""
+    return to_svg(tree, OVERVIEW_LEAVES if tree.n_leaves > 2 * OVERVIEW_LEAVES else None)
+
+
+def foldable_svg(tree: "Tree") -> tuple[str, list[Item]]:
+    """For the report, with what its script needs to fold any test; and the items drawn."""
+    items = scene(tree, WHOLE_LEAVES)
+    return _Picture(tree, items, foldable=True).svg(), items
+
+
+class _Picture:
+    def __init__(self, tree: "Tree", items: list[Item], foldable: bool) -> None:
+        self._tree, self._items, self._foldable = tree, items, foldable
+        self._ends = [item for item in items if not item.children]
+        self._table = LeafTable(tree, items if foldable else self._ends)
+        self._places: dict[Item, _Place] = {}
+        for item in items:
+            self._places[item] = self._place(item)
+        self._table_left = round(max(self._places[item].right for item in self._ends)) + _MARGIN
+        self._bottom = self._stack()
+
+    def _place(self, item: Item) -> _Place:
+        root = self._items[0]
+        words = re.sub("^<= ", "≤ ", item.words) if item.parent or not item.test else ""
+        label = wrap(words, _LABEL_ROOM, markup.width) if words else []
+        label = [fitted(line, _LABEL_ROOM + 50) for line in label]
+        thickness = round(1.2 + (_THICKEST - 1.2) * item.tally.rows / root.tally.rows, 1)
+        start = self._places[item.parent].right if item.parent else _MARGIN
+        stop = start + (_BEND + max(map(markup.width, label)) + 8 if label else 0)
+        test = fitted(item.test, _TEST_ROOM)
+        right = stop + (bold_width(test) + 16 if test else 0)
+        rise = max(_ABOVE, round(_LINE * len(label) + thickness / 2 + 3))
+        return _Place(label, thickness, round(start), round(stop), round(right), rise)
+
+    def _stack(self) -> float:
+        """Give each line its room, and set each test midway between its outer branches."""
+        cursor: float = _TOP
+        for item, place in self._places.items():
+            if item.children:
+                cursor += place.padding
+            else:
+                place.y = cursor + place.rise
+                cursor = place.y + _BELOW
+        for item in reversed(self._items):
+            if item.children:
+                first, last = self._places[item.children[0]], self._places[item.children[-1]]
+                self._places[item].y = (first.y + last.y) / 2
+        return cursor
+
+    def svg(self) -> str:
+        tree, table = self._tree, self._table
+        notes, notes_width, notes_height = self._notes()
+        width = round(max(self._table_left + table.width, notes_width) + _MARGIN)
+        height = round(self._bottom + notes_height + _MARGIN)
+        size = wording.counted(self._items[0].tally.rows, "training row")
+        about = f"A decision tree with {wording.counted(tree.n_leaves, 'leaf', 'leaves')}"
+        data = ""
+        if self._foldable:
+            data = _data(top=_TOP, below=_BELOW, bend=_BEND, margin=_MARGIN, table=table.width)
+            data += _data(footer=height - self._bottom, least=notes_width)
+        return "\n".join(
+            [
+                f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+                f'viewBox="0 0 {width} {height}" font-family="{markup.FONT}" '
+                f'font-size="{markup.SIZE}" fill="{INK}" aria-label="{about}"{data}>',
+                # Its own background keeps the picture legible on a dark page.
+                '<rect width="100%" height="100%" rx="8" fill="#fff"/>',
+                text(size, _MARGIN, _TOP - 12, f' fill="{MUTED}"')
+                * (markup.width(size) + 2 * _MARGIN < self._table_left),
+                f'<g class="heading" transform="translate({self._table_left} {_TOP - 16})">'
+                f"{table.heading()}{box(0, 12, table.width, 1, FAINT)}</g>",
+                *map(self._branch, self._items),
+                f'<g class="notes" transform="translate(0 {self._bottom:.0f})" fill="{MUTED}">'
+                f"{notes}</g>",
+                "</svg>\n",
+            ]
+        )
+
+    def _branch(self, item: Item) -> str:
+        place, parts, data = self._places[item], [], ""
+        if place.label:
+            parts.append(self._edge(item))
+        for at, line in enumerate(reversed(place.label)):
+            x, y = place.start + _BEND, -place.thickness / 2 - 4 - _LINE * at
+            parts.append(text(line, x, y, whole=item.words if "…" in line else ""))
+        if item.test:
+            parts.append(self._test(item))
+        if self._foldable or not item.children:
+            hidden = ' display="none"' if item.children else ""
+            parts.append(
+                f'<g class="figures" transform="translate({self._table_left})"{hidden}>'
+                f"{self._table.line(item)}</g>"
+            )
+        if self._foldable:
+            data = _data(node=item.branch.node, start=place.start, stop=place.stop)
+            data += _data(right=place.right, rise=place.rise, padding=place.padding)
+        return (
+            f'<g class="branch" transform="translate(0 {place.y:.1f})"{data}>{"".join(parts)}</g>'
+        )
+
+    def _edge(self, item: Item) -> str:
+        place = self._places[item]
+        lift = self._places[item.parent].y - place.y if item.parent else 0
+        middle, turned = place.start + _BEND / 2, place.start + _BEND
+        stop = place.stop if item.children else self._table_left - _MARGIN / 2
+        dashes = "" if item.tally.rows else ' stroke-dasharray="3 3"'
+        return (
+            f'<path d="M{place.start} {lift:.1f}C{middle} {lift:.1f} {place.start} 0 {turned} 0'
+            f'H{stop}" fill="none" stroke="{_EDGE}" stroke-width="{place.thickness}"{dashes}/>'
+        )
+
+    def _test(self, item: Item) -> str:
+        place = self._places[item]
+        across = place.right - place.stop
+        size = wording.rows(item.tally.rows, item.tally.weight)
+        outline = f' rx="6" stroke="{MUTED}"' + ("" if item.children else ' stroke-dasharray="3 2"')
+        centred = ' text-anchor="middle" font-weight="bold"'
+        return (
+            '<g class="test">'
+            + tooltip(f"{item.test}: {size}, rules {item.tally.rules}")
+            + box(place.stop, -11, across, 22, "#f6f8fa", outline)
+            + text(fitted(item.test, _TEST_ROOM), place.stop + across / 2, 4, centred)
+            + "</g>"
+        )
+
+    def _notes(self) -> tuple[str, float, float]:
+        """The legend beneath the picture, with its right edge and its height."""
+        parts, x, y, right = [], float(_MARGIN), 10.0, 0.0
+        for colour, meaning in self._table.key():
+            words = fitted(meaning, 120)
+            parts += [swatch(x, 20, colour), text(words, x + 15, 24, whole=meaning)]
+            x = right = x + markup.width(words) + 30
+            y = 26
+        lines = legend(self._tree, self._items)
+        if not self._foldable and not all(item.is_leaf for item in self._ends):
+            lines.append("A dashed test is folded: its line sums up the rules beneath it.")
+        for line in lines:
+            y += _NOTE_LINE
+            parts.append(text(line, _MARGIN, y))
+            right = max(right, _MARGIN + markup.width(line))
+        return "".join(parts), right, y if parts else 0
+
+
+def _data(**numbers: float) -> str:
+    return "".join(f' data-{name}="{round(number)}"' for name, number in numbers.items())
