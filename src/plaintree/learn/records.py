@@ -25,6 +25,7 @@ class Rules(NamedTuple):
     """How to search. Weights here are in units. Give floats as floats: types select the kernel."""
 
     gini: bool = False  # Otherwise entropy.
+    errors: bool = False  # For two classes: count errors, in place of either.
     many_way: bool = False  # A branch per category, rather than the best two sets.
     blend: bool = False  # C4.5: tests ignore missing values, and those rows go down every branch.
     every_column: bool = False  # Score each column in full, not only those that may be the best.

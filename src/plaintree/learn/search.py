@@ -38,34 +38,36 @@ def _x_log_x(x: int, logs: np.ndarray) -> float:
 
 
 @inline
-def _impurity_of_two(a: int, b: int, gini: bool, logs: np.ndarray) -> float:
-    if gini:
+def _impurity_of_two(a: int, b: int, rules: Rules, logs: np.ndarray) -> float:
+    if rules.errors:
+        return float(min(a, b))
+    if rules.gini:
         return 2.0 * a * b / max(a + b, 1)
     return _x_log_x(a + b, logs) - _x_log_x(a, logs) - _x_log_x(b, logs)
 
 
 @inline
-def _impurity(counts: np.ndarray, gini: bool, logs: np.ndarray) -> float:
+def _impurity(counts: np.ndarray, rules: Rules, logs: np.ndarray) -> float:
     if counts.size == 2:
-        return _impurity_of_two(counts[0], counts[1], gini, logs)
+        return _impurity_of_two(counts[0], counts[1], rules, logs)
     total, terms = 0, 0.0
     for label in range(counts.size):
         count = counts[label]
         total += count
-        terms += float(count) * count if gini else _x_log_x(count, logs)
-    return total - terms / max(total, 1) if gini else _x_log_x(total, logs) - terms
+        terms += float(count) * count if rules.gini else _x_log_x(count, logs)
+    return total - terms / max(total, 1) if rules.gini else _x_log_x(total, logs) - terms
 
 
 @inline
-def _score(counts: np.ndarray, gini: bool, logs: np.ndarray) -> float:
+def _score(counts: np.ndarray, rules: Rules, logs: np.ndarray) -> float:
     """The score when the classes in row _LEFT take the first branch."""
     if counts.shape[1] == 2:
         a, b = counts[_LEFT, 0], counts[_LEFT, 1]
-        right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, gini, logs)
-        return _impurity_of_two(a, b, gini, logs) + right
+        right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, rules, logs)
+        return _impurity_of_two(a, b, rules, logs) + right
     for label in range(counts.shape[1]):
         counts[_RIGHT, label] = counts[_TOTAL, label] - counts[_LEFT, label]
-    return _impurity(counts[_LEFT], gini, logs) + _impurity(counts[_RIGHT], gini, logs)
+    return _impurity(counts[_LEFT], rules, logs) + _impurity(counts[_RIGHT], rules, logs)
 
 
 @inline
@@ -105,21 +107,21 @@ def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np
 
 
 @inline
-def _block_bound(counts: np.ndarray, row: int, base: int, gini: bool, logs: np.ndarray) -> float:
+def _block_bound(counts: np.ndarray, row: int, base: int, rules: Rules, logs: np.ndarray) -> float:
     """No cut scores less whose left side lies between two rows of counts (plus `base` blanks)."""
     if counts.shape[1] == 2:  # A concave function is least at a corner of a box.
         bound = np.inf
         for corner in range(4):
             a = counts[row + corner // 2, 0] + base * counts[_BLANK, 0]
             b = counts[row + corner % 2, 1] + base * counts[_BLANK, 1]
-            right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, gini, logs)
-            bound = min(bound, _impurity_of_two(a, b, gini, logs) + right)
+            right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, rules, logs)
+            bound = min(bound, _impurity_of_two(a, b, rules, logs) + right)
         return bound
     for label in range(counts.shape[1]):  # More rows never lower a side's total impurity.
         blank = base * counts[_BLANK, label]
         counts[_LEFT, label] = counts[row, label] + blank
         counts[_RIGHT, label] = counts[_TOTAL, label] - counts[row + 1, label] - blank
-    return _impurity(counts[_LEFT], gini, logs) + _impurity(counts[_RIGHT], gini, logs)
+    return _impurity(counts[_LEFT], rules, logs) + _impurity(counts[_RIGHT], rules, logs)
 
 
 @inline
@@ -173,7 +175,7 @@ def _best_cut(
         for place in range(max(last + 1, first), size):
             n_cuts -= entries[place] & NEW_VALUE
     found["n_choices"] = n_cuts
-    cut, left_weight = NONE, 0
+    cut, left_weight, plain = NONE, 0, counts.shape[1] == 2 and not weights.size
     for base in range(2 if n_blanks else 1):  # Blanks stay last, then join the first branch.
         if base:
             first, last = max(first - n_blanks, 1), min(last, size - 1) - n_blanks
@@ -181,7 +183,7 @@ def _best_cut(
         for at in range(n_blocks):
             bounds[at] = np.inf
             if runs[at] and at * block <= last and (at + 1) * block > first:
-                bounds[at] = _block_bound(counts, _TABLE + at, base, rules.gini, logs)
+                bounds[at] = _block_bound(counts, _TABLE + at, base, rules, logs)
             promising = at if bounds[at] < bounds[promising] else promising
         # The likeliest block goes first, to rule out others. C4.5's choice depends on the order.
         for turn in range(0 if rules.blend else -1, n_blocks):
@@ -193,12 +195,12 @@ def _best_cut(
             for place in range(at * block, min((at + 1) * block, last + 1)):
                 entry = entries[np.uint64(place)]
                 if entry & NEW_VALUE and place >= first:
-                    score = _score(counts, rules.gini, logs)
+                    score = _score(counts, rules, logs)
                     if score < best + (tie if place < cut else -tie):
                         best, cut, left_weight = score, place, _weight_of(counts, _LEFT)
                         found["missing_first"] = base
                 item = np.uint64(entry >> FLAG_BITS)
-                label = (entry & ODD_CLASS) >> 1 if counts.shape[1] == 2 else labels[item]
+                label = (entry & ODD_CLASS) >> 1 if plain else labels[item]
                 counts[_LEFT, np.uint64(label)] += weights[item] if weights.size else 1
     found["cut"] = cut
     return (np.inf if cut == NONE else best), left_weight
@@ -273,7 +275,7 @@ def _best_subset(
             _combine(counts, _LEFT, _LEFT, sign, _TABLE + run)
             rows += sign * sizes[run]
             if rules.min_rows <= rows <= n_rows - rules.min_rows:
-                score = _score(counts, rules.gini, logs)
+                score = _score(counts, rules, logs)
                 if score < best - tie:
                     best, winner, left_weight = score, step, _weight_of(counts, _LEFT)
         for at in range(n_runs if winner else 0):
@@ -323,7 +325,7 @@ def search(
             if rules.blend:
                 _combine(counts, _TOTAL, _TOTAL, -1, _BLANK)
                 own = own[:n_known]
-            before, tie = _impurity(counts[_TOTAL], rules.gini, logs), rules.tie * node["weight"]
+            before, tie = _impurity(counts[_TOTAL], rules, logs), rules.tie * node["weight"]
             branch_terms = 0.0
             if is_category[column]:
                 n_runs, start, n_heavy, score, left = 0, 0, 0, 0.0, 0
@@ -336,7 +338,7 @@ def search(
                     n_runs, start = n_runs + 1, stop
                     if rules.many_way:
                         weight = _weight_of(counts, row)
-                        score += _impurity(counts[row], rules.gini, logs)
+                        score += _impurity(counts[row], rules, logs)
                         branch_terms += _x_log_x(weight, logs)
                         n_heavy += 1 if weight > rules.min_weight - rules.slack else 0
                 found["n_choices"] = n_runs
