@@ -9,7 +9,7 @@ Every row ends at a leaf. In ID3 and C4.5 trees, the last child of a category te
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -273,17 +273,29 @@ class Tree:
 
         save(self, path)
 
-    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """A SELECT of the table's columns and the tree's answers."""
+    def to_sql(
+        self, table: str, dialect: str = "duckdb", *, columns: Iterable[str] | None = None
+    ) -> str:
+        """A SELECT of the table's columns and the tree's answers.
+
+        Give the table's `columns` if they differ in case from training's, or if one that the tree
+        never saw has the name of an answer.
+        """
         from plaintree.export.sql import to_sql
 
-        return to_sql(self, table, dialect)
+        return to_sql(self, table, dialect, columns)
 
-    def to_sql_expression(self, dialect: str = "duckdb", answer: str = "prediction") -> str:
+    def to_sql_expression(
+        self,
+        dialect: str = "duckdb",
+        answer: str = "prediction",
+        *,
+        columns: Iterable[str] | None = None,
+    ) -> str:
         """One of the answers of `to_sql` as a bare expression, for a view or a dbt model."""
         from plaintree.export.sql import to_sql_expression
 
-        return to_sql_expression(self, dialect, answer)
+        return to_sql_expression(self, dialect, answer, columns)
 
     def to_python(self) -> str:
         """The source of a module that defines `predict(row)` and `predict_proba(row)`."""

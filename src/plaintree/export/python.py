@@ -1,0 +1,228 @@
+"""A tree as the source of a Python module that needs only the standard library.
+
+The module reads cells with the very functions of schema.py, whose source it is given.
+"""
+
+import inspect
+import math
+from collections.abc import Iterator
+
+from plaintree import schema
+from plaintree.tree.conditions import Condition
+from plaintree.tree.layout import BLEND
+from plaintree.tree.model import Tree
+from plaintree.tree.scoring import CLASS_TIE, SHARE_TIE
+
+_LEVELS_IN_A_FUNCTION = 24  # Python allows 100 levels of indentation.
+_CELL_READERS = ("is_missing", "is_date", "as_category", "microseconds", "to_datetime",
+                 "spell_date", "_number")  # fmt: skip
+
+_OPENING = '''\
+"""A plaintree model. It needs only the standard library.
+
+predict(row)        the label, for a dict keyed by column name; None or NaN is a missing value
+predict_proba(row)  a list of probabilities, in the order of CLASSES
+rule(row)           the number of the rule that decides
+"""
+
+from __future__ import annotations
+
+from datetime import date, datetime, timedelta, timezone
+from math import inf  # noqa: F401 - a threshold or a category may be infinite.
+from typing import Any, Union
+
+CLASSES = {classes}
+'''
+
+_DECIDING = """
+def predict(row):
+    return RULES[rule(row)][0]
+
+
+def predict_proba(row):
+    return _probabilities(rule(row))
+
+
+def rule(row):
+    cells, found = _read(row), _tree
+    while callable(found):  # A deep tree goes on in another function.
+        found = found(cells)
+    return found
+"""
+
+_BLENDING = f'''
+def predict(row):
+    shares = _shares(row)
+    if len(shares) == 1:
+        return RULES[min(shares)][0]
+    best, record = CLASSES[0], 0.0
+    for label, probability in zip(CLASSES, _mixed(shares)):
+        if probability - record > {CLASS_TIE}:  # A tie goes to the earlier class.
+            best, record = label, probability
+    return best
+
+
+def predict_proba(row):
+    return _mixed(_shares(row))
+
+
+def rule(row):
+    shares = _shares(row)
+    heavy = max(shares.values()) - {SHARE_TIE}
+    return min(number for number, share in shares.items() if share >= heavy)
+
+
+def _shares(row):
+    """Each rule that the row reaches, and its share. A missing value takes every branch."""
+    cells, shares, waiting = _read(row), {{}}, [(_tree, 1.0)]
+    while waiting:
+        found, share = waiting.pop()
+        if callable(found):  # A deep tree goes on in another function.
+            waiting.extend(found(cells, share))
+        else:
+            shares[found] = share
+    return shares
+
+
+def _mixed(shares):
+    parts = [[share * p for p in _probabilities(number)] for number, share in shares.items()]
+    return [sum(of_class) for of_class in zip(*parts)]
+'''
+
+_READING = f'''
+def _probabilities(number):
+    return [RULES[number][1].get(label, 0.0) for label in CLASSES]
+
+
+def _read(row):
+    """The tested cells: floats, microseconds since 1970 or categories, and None where missing."""
+    cells = {{}}
+    for name, (kind, spellings) in COLUMNS.items():
+        try:
+            cell = row[name]
+        except LookupError:
+            raise ValueError(f"There is no column {{name!r}}, which the tree tests.") from None
+        try:
+            if is_missing(cell):
+                cell = None
+            elif kind == "category":
+                cell = spellings.get(as_category(cell), as_category(cell))
+            else:
+                cell = microseconds(cell) if kind == "date" else _number(cell)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"Column {{name!r}} should hold a {{kind}}, not {{cell!r}}.") from None
+        cells[name] = cell if cell == cell else None
+    return cells
+
+
+Value = Union[str, int, float, bool]
+UTC = timezone.utc
+DAY = {schema.DAY:_}
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+'''
+
+
+def to_python(tree: Tree) -> str:
+    """The source of a module that defines `predict`, `predict_proba` and `rule` for one dict."""
+    parts = [
+        _OPENING.format(classes=repr(list(tree.classes))),
+        *_functions(tree),
+        "\n".join(_tables(tree)),
+        _BLENDING if tree.blends else _DECIDING,
+        _READING,
+        *(inspect.getsource(getattr(schema, name)) for name in _CELL_READERS),
+    ]
+    return "\n\n\n".join(part.strip("\n") for part in parts) + "\n"
+
+
+def _functions(tree: Tree) -> Iterator[str]:
+    """The tests, as nested ifs in reading order."""
+    layout, rules, is_empty = tree.layout, tree.rule_numbers.tolist(), tree.is_empty.tolist()
+    labels = [repr(label) for label in tree.classes]
+    tops = [0]
+    while tops:
+        top = tops.pop()
+        name = f"_node_{top}" if top else "_tree"
+        lines = [f"def {name}(row{', share0' * tree.blends}):"]
+        waiting: list[str | tuple[int, int]] = [(top, 0)]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, str):
+                lines.append(item)
+                continue
+            node, level = item
+            indent = "    " * (level + 1)
+            if rules[node] or level == _LEVELS_IN_A_FUNCTION:
+                found = rules[node] or f"_node_{node}"
+                step = f"yield {found}, share{level}" if tree.blends else f"return {found}"
+                note = f"  # rule {found}: {labels[tree.labels[node]]}" if rules[node] else ""
+                lines.append(indent + step + note)
+                tops += [] if rules[node] else [node]
+                continue
+            branches = zip(layout.children(node), tree.branches(node), strict=True)
+            ordered = sorted(branches, key=lambda branch: is_empty[branch[0]])
+            for child, condition in reversed(ordered):
+                waiting.append((child, level + 1))
+                if tree.blends:
+                    waiting += _blend_lines(tree, child, condition, level)[::-1]
+                elif child == ordered[-1][0]:
+                    waiting.append(f"{indent}else:")
+                else:  # Each branch returns, and Python cannot compile a long chain of elifs.
+                    waiting.append(f"{indent}if {_test(condition, condition.missing)}:")
+        yield "\n".join(lines)
+
+
+def _blend_lines(tree: Tree, child: int, condition: Condition, level: int) -> list[str]:
+    indent, blends = "    " * (level + 1), tree.layout.missing[tree.layout.parent[child]] == BLEND
+    part = f" * ({tree.shares.item(child)!r} if row[{condition.column.name!r}] is None else 1)"
+    return [
+        f"{indent}if {_test(condition, blends or condition.missing)}:",
+        f"{indent}    share{level + 1} = share{level}{part if blends else ''}",
+    ]
+
+
+def _test(condition: Condition, missing: bool) -> str:
+    column, cell = condition.column, f"row[{condition.column.name!r}]"
+    bound = condition.high if condition.low is None else condition.low
+    if column.kind == "category":
+        values = [repr(column.categories[code]) for code in sorted(condition.codes)]
+        everything, nothing = not values and condition.negated, not (values or condition.negated)
+        if len(values) == 1:
+            test = f"{cell} {'!=' if condition.negated else '=='} {values[0]}"
+        else:
+            test = f"{cell} {'not in' if condition.negated else 'in'} {{{', '.join(values)}}}"
+    else:
+        everything, nothing, test = bound is None, bound == math.inf, ""
+        if bound is not None and not nothing:
+            is_date = column.kind == "date"
+            number = f"microseconds({column.spell(math.floor(bound))!r})" if is_date else ""
+            test = (
+                f"{cell} {'<=' if condition.low is None else '>'} {number or column.spell(bound)}"
+            )
+    if everything:
+        return "True" if missing else f"{cell} is not None"
+    if nothing:
+        return f"{cell} is None" if missing else "False"
+    if missing:
+        return f"{cell} is None or {test}"
+    none_fails = column.kind == "category" and not condition.negated
+    return test if none_fails else f"{cell} is not None and {test}"
+
+
+def _tables(tree: Tree) -> Iterator[str]:
+    yield "# Each rule's prediction, and the probability of each class that has any."
+    yield "RULES = {"
+    for number, leaf in enumerate(tree.rule_leaves.tolist(), 1):
+        held = tree.probabilities[leaf].nonzero()[0].tolist()
+        shares = {tree.classes[at]: tree.probabilities.item(leaf, at) for at in held}
+        yield f"    {number}: ({tree.classes[tree.labels[leaf]]!r}, {shares!r}),"
+    yield "}\n"
+    yield "# Each tested column's kind, and the other values that stand for its categories."
+    yield "COLUMNS = {"
+    for at in tree.layout.tested_columns:
+        column = tree.columns[at]
+        meant = ((value, column.categories[code]) for value, code in column.codes.items())
+        spellings = {value: category for value, category in meant if value != category}
+        yield f"    {column.name!r}: ({column.kind!r}, {spellings!r}),"
+    yield "}"

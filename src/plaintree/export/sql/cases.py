@@ -1,0 +1,118 @@
+"""A tree as one CASE expression that nests only a few levels, however deep the tree is.
+
+One branch of each test needs no nesting: its own tests simply follow as further WHENs. Where that
+is not enough, a branch's WHENs join the enclosing CASE, each with the branch's condition in front.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from plaintree.export.sql.predicates import Predicates
+from plaintree.tree.layout import BLEND
+from plaintree.tree.model import Tree
+
+# SQL Server takes 10 levels of CASE, and the parser of SQLite before 3.46 little more.
+_MOST_NESTED = 7
+_NODES_KEPT_IN_ORDER = 100  # A larger subtree gives up reading order, for fewer levels.
+
+Lines = list[str]  # Indent by the line: a quoted name may hold a line break of its own.
+
+
+def indented(lines: Lines) -> Lines:
+    return [f"  {line}" for line in lines]
+
+
+def wrapped(before: str, lines: Lines, after: str) -> Lines:
+    lines = [before + lines[0], *lines[1:]]
+    lines[-1] += after
+    return lines
+
+
+def listed(items: Sequence[Lines]) -> Lines:
+    """With commas between."""
+    return [line for item in items[:-1] for line in wrapped("", item, ",")] + items[-1]
+
+
+def filled(template: str, **parts: str | Lines) -> Lines:
+    """Like `str.format`, for a template that has at most one part of several lines on a line."""
+    words = {name: part for name, part in parts.items() if isinstance(part, str)}
+    lines = []
+    for line in template.split("\n"):
+        for name, part in parts.items():
+            before, found, after = line.partition(f"{{{name}}}")
+            if found and not isinstance(part, str):
+                lines += wrapped(before.format(**words), part, after.format(**words))
+                break
+        else:
+            lines.append(line.format(**words))
+    return lines
+
+
+class Cases:
+    """The expression is NULL for a row that blends."""
+
+    def __init__(self, tree: Tree, predicates: Mapping[int, Predicates]) -> None:
+        self._tree, self._predicates = tree, predicates
+        self._lines = self._lay_out()
+
+    def giving(self, answer: Callable[[int], str], numbered: bool = False) -> Lines:
+        """With this answer at each leaf; if `numbered`, with its rule in a comment."""
+        rules = self._tree.rule_numbers.tolist()
+        if len(rules) == 1:
+            return [answer(0)]
+        return [
+            start if leaf < 0 else start + answer(leaf) + numbered * f"  -- rule {rules[leaf]}"
+            for start, leaf in self._lines
+        ]
+
+    def _lay_out(self) -> list[tuple[str, int]]:
+        """Each line, with the leaf whose answer ends it, or -1."""
+        layout, (children, nesting) = self._tree.layout, self._plan()
+        lines = [("CASE", -1)]
+        waiting: list[str | tuple[int, tuple[str, ...], str]] = ["END", (0, (), "  ")]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, str):
+                lines.append((item, -1))
+                continue
+            node, guard, indent = item
+            if not children[node]:
+                lines.append((f"{indent}{_when(guard)} ", node))
+                continue
+            column, conditions = self._predicates[layout.column[node]], self._tree.branches(node)
+            passes, first = column.passes, layout.first_child[node]
+            if layout.missing[node] == BLEND:
+                lines.append((f"{indent}{_when((*guard, column.is_missing))} NULL", -1))
+                passes = column.known_passes
+            waiting.append((children[node][-1], guard, indent))
+            for child in reversed(children[node][:-1]):
+                tests = (*guard, passes(conditions[child - first]))
+                if children[child] and nesting[child] < _MOST_NESTED:
+                    opening = f"{indent}{_when(tests)} CASE"
+                    waiting += [f"{indent}END", (child, (), f"{indent}  "), opening]
+                else:
+                    waiting.append((child, tests, indent))
+        return lines
+
+    def _plan(self) -> tuple[list[list[int]], list[int]]:
+        """Per node, its children with the unnested one last, and the levels of CASE beneath it."""
+        layout = self._tree.layout
+        sizes, parent = layout.sum_up(np.ones(len(layout), int)).tolist(), layout.parent.tolist()
+        children: list[list[int]] = [[] for _ in sizes]
+        for node in self._tree.reading_order[1:]:
+            children[parent[node]].append(node)
+        nesting = [0] * len(sizes)
+        for node in np.flatnonzero(layout.n_children)[::-1].tolist():
+            below = children[node]
+            if sizes[node] > _NODES_KEPT_IN_ORDER:
+                below.append(below.pop(below.index(max(reversed(below), key=sizes.__getitem__))))
+            nested = [nesting[child] + 1 for child in below[:-1] if children[child]]
+            nesting[node] = min(max([nesting[below[-1]], *nested]), _MOST_NESTED)
+        return children, nesting
+
+
+def _when(tests: tuple[str, ...]) -> str:
+    if len(tests) > 1:
+        tests = tuple(f"({test})" if " OR " in test else test for test in tests)
+    return f"WHEN {' AND '.join(tests)} THEN" if tests else "ELSE"
