@@ -108,19 +108,22 @@ def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np
 
 @inline
 def _block_bound(counts: np.ndarray, row: int, base: int, rules: Rules, logs: np.ndarray) -> float:
-    """No cut scores less whose left side lies between two rows of counts (plus `base` blanks)."""
+    """No cut scores less whose left side lies between two rows of counts (plus `base` blanks).
+
+    The last block may hold some of the blanks itself, so sums are capped at the totals.
+    """
     if counts.shape[1] == 2:  # A concave function is least at a corner of a box.
         bound = np.inf
         for corner in range(4):
-            a = counts[row + corner // 2, 0] + base * counts[_BLANK, 0]
-            b = counts[row + corner % 2, 1] + base * counts[_BLANK, 1]
+            a = min(counts[row + corner // 2, 0] + base * counts[_BLANK, 0], counts[_TOTAL, 0])
+            b = min(counts[row + corner % 2, 1] + base * counts[_BLANK, 1], counts[_TOTAL, 1])
             right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, rules, logs)
             bound = min(bound, _impurity_of_two(a, b, rules, logs) + right)
         return bound
     for label in range(counts.shape[1]):  # More rows never lower a side's total impurity.
         blank = base * counts[_BLANK, label]
         counts[_LEFT, label] = counts[row, label] + blank
-        counts[_RIGHT, label] = counts[_TOTAL, label] - counts[row + 1, label] - blank
+        counts[_RIGHT, label] = max(counts[_TOTAL, label] - counts[row + 1, label] - blank, 0)
     return _impurity(counts[_LEFT], rules, logs) + _impurity(counts[_RIGHT], rules, logs)
 
 
