@@ -13,7 +13,7 @@ from plaintree.learn.records import NONE, Rules
 from plaintree.learn.settings import Learner, as_rows, is_amount
 from plaintree.table.training import Table, class_factors
 from plaintree.threads import Crew
-from plaintree.tree.importance import total_impurity
+from plaintree.tree.importance import impurity_decrease, total_impurity
 from plaintree.tree.layout import Layout
 from plaintree.tree.model import Tree
 
@@ -46,7 +46,7 @@ class Cart(Learner):
         units = to_units(table.weights, len(table))
         grower = Grower(table, units, self.rules(len(table), units), crew)
         grower.grow(self.chooser(grower.rules, units), self.deepest())
-        return self.cut_back(grown_tree("cart", grower, units), grower.nodes["gain"])
+        return self.cut_back(grown_tree("cart", grower, units))
 
     def rules(self, n_rows: int, units: Units) -> Rules:
         gini, min_rows = self.criterion == "gini", as_rows(self.min_samples_leaf, n_rows)
@@ -66,9 +66,10 @@ class Cart(Learner):
 
         return _within_leaf_limit(choose, self.max_leaf_nodes) if self.max_leaf_nodes else choose
 
-    def cut_back(self, tree: Tree, gains: np.ndarray) -> Tree:
-        """Apply the parameters that need the whole tree. `gains` has each node's, in any unit."""
+    def cut_back(self, tree: Tree) -> Tree:
+        """Apply the parameters that need the whole tree."""
         if self.max_leaf_nodes:
+            gains = impurity_decrease(tree, self.criterion) / tree.totals[0]
             tree = tree.pruned(_best_first(tree.layout, gains, self.max_leaf_nodes))
         if self.ccp_alpha:
             tree = tree.pruned(worth_keeping(tree.layout, self.node_costs(tree), self.ccp_alpha))
@@ -101,7 +102,7 @@ def _within_leaf_limit(choose: Chooser, max_leaves: int) -> Chooser:
 
 def _best_first(layout: Layout, gains: np.ndarray, max_leaves: int) -> np.ndarray:
     """The splits made by always taking the greatest gain next; of equals, the earliest node."""
-    rounded = gains[: len(layout)].astype(np.float32).tolist()  # Ties survive rounding errors.
+    rounded = gains.astype(np.float32).tolist()  # Ties survive rounding errors.
     splits, waiting = np.zeros(len(layout), bool), [] if layout.is_leaf[0] else [(0.0, 0)]
     for _ in range(min(max_leaves - 1, len(layout) // 2)):
         _, node = heapq.heappop(waiting)

@@ -46,11 +46,19 @@ def to_units(weights: np.ndarray | None, n_rows: int, divisible: bool = False) -
     if weights is None and not divisible:
         return Units(np.empty(0, np.int64), 1.0, float(n_rows))
     weights = np.ones(n_rows) if weights is None else weights
-    bits = math.ceil(math.log2(weights.max()) + math.log2(n_rows))
-    whole = not divisible and bits < 60 and (weights == np.rint(weights)).all()
-    per_weight = 1.0 if whole else 2.0 ** min(60 - bits, 1000)
-    units = np.maximum(np.rint(weights * per_weight), 1).astype(np.int64)
+    whole = not divisible and bool((weights == np.rint(weights)).all())
+    per_weight = units_per_weight(weights.max(), n_rows, whole)
+    units = in_units(weights, per_weight)
     return Units(units, per_weight, float(units.sum()))
+
+
+def units_per_weight(largest: float, n_rows: int, whole: bool) -> float:
+    bits = math.ceil(math.log2(largest) + math.log2(n_rows))
+    return 1.0 if whole and bits < 60 else 2.0 ** min(60 - bits, 1000)
+
+
+def in_units(weights: np.ndarray, per_weight: float) -> np.ndarray:
+    return np.maximum(np.rint(weights * per_weight), 1).astype(np.int64)
 
 
 def rounding_tie(gini: bool, units: Units) -> float:

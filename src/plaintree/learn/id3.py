@@ -37,11 +37,14 @@ class Id3(Learner):
     def learn(self, table: Table, crew: Crew) -> Tree:
         units = to_units(table.weights, len(table))
         grower = Grower(table, units, self.rules(len(table), units), crew)
-        grower.grow(self.chooser(grower.rules, units), self.max_depth)
+        grower.grow(self.chooser(grower.rules, units), self.deepest())
         return grown_tree("id3", grower, units)
 
     def rules(self, n_rows: int, units: Units) -> Rules:
         return Rules(many_way=True, tie=rounding_tie(False, units))
+
+    def deepest(self) -> int | None:
+        return self.max_depth
 
     def chooser(self, rules: Rules, units: Units) -> Chooser:
         def choose(level: Level) -> np.ndarray:
