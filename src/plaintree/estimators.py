@@ -8,11 +8,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from plaintree.errors import InputError
 from plaintree.learn.c45 import C45
 from plaintree.learn.cart import Cart
 from plaintree.learn.id3 import Id3
 from plaintree.learn.pruning import weakest_links
 from plaintree.learn.settings import Learner
+from plaintree.table.frames import is_spark
 from plaintree.table.training import Categorical
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree, labels_array
@@ -29,8 +31,19 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         settings = {part.name: getattr(self, part.name) for part in fields(self._learner_type)}
         return self._learner_type(**settings | changes)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a pandas, Polars or Arrow table, an array or a list of dicts."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, memory: Any = None) -> Self:
+        """Learn from a pandas, Polars or Arrow table, an array or a list of dicts.
+
+        Where `y` is a column's name, `X` may also be a path, a DuckDB relation or a Spark frame,
+        of any length. `sample_weight` is then a name too, and `memory` a limit such as "2GB".
+        """
+        if isinstance(y, str):
+            from plaintree.scale.sources import fit_source
+
+            self._adopt(fit_source(self._learner(), X, y, sample_weight, memory), None)
+            return self
+        if memory is not None:
+            raise InputError('memory applies where the target is named, as in fit(path, "target").')
         if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
         learner = self._learner()
@@ -61,12 +74,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any, default: Any = NO_DEFAULT) -> np.ndarray:
         """Each row's label; or `default`, where a test has no branch for the row's category."""
-        if default is not NO_DEFAULT:
+        if default is not NO_DEFAULT or is_spark(X):
             return self._fitted().predict(X, default)
         return self._scoring(X).labels(self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._scoring(X).probabilities()
+        return self._fitted().predict_proba(X) if is_spark(X) else self._scoring(X).probabilities()
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -74,6 +87,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the rule that each row ends at, as in `tree_.rules()`."""
+        if is_spark(X):
+            return self._fitted().apply(X)
         leaves = self._scoring(X).leaves()
         return self.tree_.rule_numbers[leaves]
 

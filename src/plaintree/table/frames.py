@@ -23,10 +23,19 @@ class Frame:
     floats: np.ndarray | None = None  # The whole table, where it is one float32 or float64 block.
 
 
+def is_spark(table: Any) -> bool:
+    return type(table).__module__.startswith("pyspark.sql")
+
+
 def as_frame(table: Any) -> Frame:
     if isinstance(table, Frame):
         return table
     library = library_of(table)
+    if library == "pyspark":
+        raise InputError(
+            "A Spark frame is not collected into memory. Fit with fit(frame, 'target'), "
+            "and score with predict(frame)."
+        )
     if library == "pandas" and table.ndim == 2:
         return _from_pandas(table)
     if library == "polars" and hasattr(table, "collect"):

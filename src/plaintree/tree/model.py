@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from plaintree.schema import Column, Value
+from plaintree.table.frames import is_spark
 from plaintree.tree.conditions import Condition, branch_conditions
 from plaintree.tree.findings import Findings
 from plaintree.tree.layout import BLEND, Layout
@@ -175,6 +176,8 @@ class Tree:
 
     def predict(self, X: Any, default: Any = NO_DEFAULT) -> np.ndarray:
         """Each row's label; or `default`, where a test has no branch for the row's category."""
+        if is_spark(X):
+            return self._score_on_spark(X, default)
         scoring = Scoring.of(self, X)
         if default is NO_DEFAULT:
             return scoring.labels(labels_array(self.classes))
@@ -185,11 +188,19 @@ class Tree:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[row, class], in the order of `classes`."""
-        return Scoring.of(self, X).probabilities()
+        return self._score_on_spark(X) if is_spark(X) else Scoring.of(self, X).probabilities()
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the rule that each row ends at: the heaviest, where C4.5 blends."""
+        if is_spark(X):
+            return self._score_on_spark(X)
         return self.rule_numbers[Scoring.of(self, X).leaves()]
+
+    def _score_on_spark(self, frame: Any, default: Any = NO_DEFAULT) -> Any:
+        """A Spark frame gives a Spark frame, with all the answers as added columns."""
+        from plaintree.scale.spark_scoring import with_answers
+
+        return with_answers(self, frame, default)
 
     def predict_one(self, row: Mapping[Any, Any], default: Any = NO_DEFAULT) -> Any:
         """The label for one dict keyed by column name."""

@@ -1,0 +1,149 @@
+"""Batches of rows, each encoded on its own, and what a store of them must be able to do."""
+
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from plaintree.errors import InputError, no_such_column
+from plaintree.limits import MAX_COLUMNS, check_limit
+from plaintree.table.encode import encode_for_training
+from plaintree.table.frames import as_frame
+from plaintree.table.training import Categorical, Table, column_positions, encode_labels
+from plaintree.threads import Crew
+
+Summary = TypeVar("Summary")
+Piece = TypeVar("Piece")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which of a source's columns is what. Those not named here are learned from."""
+
+    target: str
+    weight: str | None = None
+    categorical: Categorical = None
+    ignore: tuple[str, ...] = ()
+
+    def features(self, names: list[str]) -> list[str]:
+        for name, need in ((self.target, "is the target"), (self.weight, "holds the weights")):
+            if name is not None and name not in names:
+                raise no_such_column(name, names, need)
+        features = [name for name in names if name not in (self.target, self.weight, *self.ignore)]
+        if not features:
+            raise InputError("The table has no columns to learn from, beside the target.")
+        check_limit(len(features), MAX_COLUMNS, "columns", "Leave some out.")
+        return features
+
+
+@dataclass(frozen=True)
+class Block:
+    """Its table has only the categories and classes of these rows, and so its own codes."""
+
+    table: Table
+    unlabelled: int  # Rows left out for want of a label.
+    seed: int  # From the content, so that a block that is computed again draws the same lots.
+
+    def lots(self, purpose: int) -> np.ndarray:
+        """A random number from 0 to 1 for each row."""
+        return np.random.default_rng([purpose, self.seed]).random(len(self.table))
+
+    def dumps(self) -> bytes:
+        """Halved, where float32 holds every value exactly."""
+        matrix = self.table.matrix
+        if all(map(_fits_float32, (matrix[:64], matrix))):
+            matrix = matrix.astype(np.float32)
+        return pickle.dumps(replace(self, table=replace(self.table, matrix=matrix)), 5)
+
+
+class Store(Protocol):
+    """Somewhere that blocks are kept and worked on. No result may depend on their order."""
+
+    def summarise(
+        self,
+        stage: str,
+        summary_of: Callable[[Iterator[Block]], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        """One pass: summarise some share of the blocks at a time, and merge the summaries."""
+
+    def regroup(
+        self,
+        n_groups: int,
+        pieces_of: Callable[[Block], Iterable[tuple[int, Piece]]],
+        finish: Callable[[int, Iterator[Piece], Crew], Summary],
+        check_bytes: Callable[[int], None],
+    ) -> list[Summary]:
+        """Cut blocks into pieces and finish each group's. `check_bytes` sees the results' size."""
+
+
+def encode_block(batch: pa.Table, roles: Roles) -> Block:
+    batch = batch.unify_dictionaries()
+    as_frame(batch)  # Refuses repeated names.
+    features, n_rows = roles.features(batch.column_names), len(batch)
+    labelled = _is_labelled(batch[roles.target])
+    if labelled is not None:
+        batch = batch.filter(labelled)
+    classes, labels = encode_labels(batch[roles.target]) if len(batch) else ((), np.empty(0, int))
+    weights = None if roles.weight is None else _weights(batch[roles.weight], roles.weight)
+    rows = None
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        labels, weights = labels[rows], weights[rows]
+    if len(labels):
+        frame = as_frame(batch.select(features))
+        categorical = column_positions(frame, roles.categorical)
+        columns, matrix = encode_for_training(frame, categorical, rows, 1)
+    else:
+        columns, matrix = (), np.empty((0, 0))
+    table = Table(columns, matrix, classes, labels.astype(np.int16), weights, roles.target)
+    seed = zlib.crc32(table.labels.tobytes(), zlib.crc32(matrix[::16].tobytes("F")))
+    return Block(table, n_rows - len(batch), seed)
+
+
+def in_blocks(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
+    """The same rows, in tables that encode to about `size` bytes."""
+    waiting: list[pa.RecordBatch] = []
+    n_waiting = 0
+    for batch in batches:
+        n_rows = max(1, size // (8 * max(batch.num_columns, 1)))
+        for start in range(0, len(batch), n_rows):
+            waiting.append(batch.slice(start, n_rows))
+            n_waiting += len(waiting[-1])
+            if 2 * n_waiting > n_rows:
+                yield pa.Table.from_batches(waiting)
+                waiting, n_waiting = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+def _is_labelled(labels: Any) -> Any:
+    """A mask, or None where every row is."""
+    if not labels.null_count and not pa.types.is_floating(labels.type):
+        return None
+    import pyarrow.compute as pc
+
+    return pc.invert(labels.is_null(nan_is_null=True))
+
+
+def _weights(column: Any, name: str) -> np.ndarray:
+    try:
+        weights = column.cast(pa.float64(), safe=False).to_numpy()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"The weights in column {name!r} must be numbers: {error}.") from None
+    bad = weights[~(np.isfinite(weights) & (weights >= 0))]
+    if len(bad):
+        raise InputError(
+            f"Column {name!r} holds {'a blank' if np.isnan(bad[0]) else bad[0]}, but weights must "
+            "be finite and not negative. Correct those rows, or leave them out."
+        )
+    return weights
+
+
+def _fits_float32(matrix: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(matrix.astype(np.float32), matrix, equal_nan=True)

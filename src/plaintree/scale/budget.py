@@ -1,0 +1,82 @@
+"""How a limit on memory is shared out."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from plaintree.errors import InputError
+
+Size = str | int | None  # Such as "2GB", or bytes.
+
+_FIXED = 400 * 10**6  # The interpreter, the libraries, Numba's compiler and the file reader.
+_LEAST = 500 * 10**6
+_UNKNOWN_MACHINE = 4 * 10**9
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Bytes for data, beyond what a process needs before it holds any."""
+
+    working: int
+
+    @classmethod
+    def of(cls, memory: Size) -> "Budget":
+        """From a limit on the whole process; by default, half of the machine's memory."""
+        size = max(_machine_memory() // 2, _LEAST) if memory is None else parse_size(memory)
+        if size < _LEAST:
+            raise InputError(
+                f"A memory limit of {memory!r} is too small: the libraries alone take up to "
+                f"{_FIXED // 10**6}MB. Give at least {_LEAST // 10**6}MB."
+            )
+        return cls(size - _FIXED)
+
+    @property
+    def block(self) -> int:
+        """Bytes in a block, which should stay in the processor's cache while it is worked on."""
+        return min(self.working // 32, 2**23)
+
+    @property
+    def summary(self) -> int:
+        """Bytes in the result of a pass. Several are held at once, to be merged."""
+        return min(self.working // 32, 2**25)
+
+    @property
+    def model(self) -> int:
+        """Bytes in the tree, or in its categories. Assembling either makes copies."""
+        return max(self.working // 6, 2**22)
+
+    def threads(self, wanted: int) -> int:
+        """How many can each hold a block and a summary, with their temporary copies."""
+        return max(1, min(wanted, self.working // (6 * (self.block + self.summary))))
+
+    def rows(self, width: int, n_classes: int, depth: int | None) -> int:
+        """How many rows the in-memory grower can take, with so many levels to go."""
+        per_row = 22 * width + 80  # The values, their sorted entries, and keys while sorting.
+        per_node = 8 * width + 24 * n_classes + 300
+        room = self.working * 2 // 3
+        with_every_node = room // (per_row + per_node // 2)
+        if depth is None or depth > 30:
+            return max(with_every_node, 1)
+        return max(with_every_node, (room - per_node * 2 ** (depth + 1)) // per_row, 1)
+
+
+def parse_size(size: str | int) -> int:
+    """Bytes. A GB is a thousand MB, and a GiB is 1,024 MiB."""
+    found = re.fullmatch(r"(\d+\.?\d*) *(?:([kmgt])(i)?)?b?", str(size).strip().lower())
+    if not found:
+        raise InputError(f"memory must be a size such as 600MB or 2GB, not {size!r}.")
+    number, prefix, binary = found.groups()
+    return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+
+
+def _machine_memory() -> int:
+    """A container's limit counts, where there is one."""
+    limits = []
+    with suppress(AttributeError, ValueError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limits, default=_UNKNOWN_MACHINE)

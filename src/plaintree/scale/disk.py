@@ -1,0 +1,139 @@
+"""The store for one machine: blocks in a temporary file, and passes shared among threads."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import reduce
+from itertools import chain
+from threading import Event, Lock
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from plaintree.errors import InputError
+from plaintree.files.options import Progress
+from plaintree.scale.blocks import Block, Piece, Roles, Summary, encode_block, in_blocks
+from plaintree.scale.budget import Budget
+from plaintree.threads import Crew, thread_count
+
+
+class Shelf:
+    """Pickles in a file that has no name, so that it is gone however the process ends."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`.
+        self._lock = Lock()
+
+    def put(self, data: bytes) -> tuple[int, int]:
+        """Returns the place to `get` it from."""
+        with self._lock:
+            start, rest = self._file.seek(0, 2), memoryview(data)
+            try:
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+            except OSError as error:
+                raise InputError(
+                    f"A temporary file in {tempfile.gettempdir()} cannot be written: "
+                    f"{error.strerror}. Set TMPDIR to a folder with room for 16 bytes per cell."
+                ) from None
+        return start, len(data)
+
+    def get(self, place: tuple[int, int]) -> Any:
+        data = np.empty(place[1], np.uint8).data
+        with self._lock:
+            self._file.seek(place[0])
+            self._file.readinto(data)
+        return pickle.loads(data)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class DiskStore:
+    def __init__(self, budget: Budget, n_jobs: int | None, progress: Progress | None) -> None:
+        self._budget, self._n_threads = budget, thread_count(n_jobs, 2**40)
+        self._progress = progress or (lambda stage, share: None)
+        self._shelf = Shelf()
+        self._places: list[tuple[int, int]] = []
+
+    def close(self) -> None:
+        self._shelf.close()
+
+    def load(self, batches: Iterable[pa.RecordBatch], roles: Roles, n_rows: int | None) -> None:
+        def counted() -> Iterator[pa.Table]:
+            done = 0
+            for table in in_blocks(batches, self._budget.block):
+                done += len(table)
+                self._progress("Encoding", done / n_rows if n_rows else None)
+                yield table
+
+        def keep(tables: Iterator[pa.Table]) -> None:
+            for table in tables:
+                self._places.append(self._shelf.put(encode_block(table, roles).dumps()))
+
+        self._share(keep, counted())
+        pa.default_memory_pool().release_unused()
+        if not self._places:
+            raise InputError("The table has no rows to learn from.")
+
+    def summarise(
+        self,
+        stage: str,
+        summary_of: Callable[[Iterator[Block]], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        places = self._reporting(stage, self._places)
+        return reduce(merge, self._share(lambda own: summary_of(map(self._shelf.get, own)), places))
+
+    def regroup(
+        self,
+        n_groups: int,
+        pieces_of: Callable[[Block], Iterable[tuple[int, Piece]]],
+        finish: Callable[[int, Iterator[Piece], Crew], Summary],
+        check_bytes: Callable[[int], None],
+    ) -> list[Summary]:
+        groups: list[list[tuple[int, int]]] = [[] for _ in range(n_groups)]
+        results, size = [], 0
+        with closing(Shelf()) as shelf:
+
+            def deal(blocks: Iterator[Block]) -> None:
+                for group, piece in chain.from_iterable(map(pieces_of, blocks)):
+                    groups[group].append(shelf.put(pickle.dumps(piece, 5)))
+
+            self.summarise("Sorting rows by node", deal, lambda *_: None)
+            with Crew(self._n_threads) as crew:
+                for group in self._reporting("Finishing in memory", list(range(n_groups))):
+                    results.append(finish(group, map(shelf.get, groups[group]), crew))
+                    check_bytes(size := size + len(pickle.dumps(results[-1], 5)))
+        return results
+
+    def _reporting(self, stage: str, steps: list[Any]) -> Iterator[Any]:
+        for done, step in enumerate(steps):
+            self._progress(stage, done / len(steps))
+            yield step
+
+    def _share(self, work: Callable[[Iterator[Any]], Summary], items: Iterator[Any]) -> list[Any]:
+        """The result of `work` from each thread that got some of the items."""
+        lock, stopped, results = Lock(), Event(), []
+
+        def own_items() -> Iterator[Any]:
+            while not stopped.is_set():
+                with lock:
+                    item = next(items, None)
+                if item is None:
+                    return
+                yield item
+
+        def run(*_: int) -> None:
+            try:
+                own = own_items()
+                for first in own:
+                    results.append(work(chain([first], own)))
+            finally:
+                stopped.set()  # After an error or Ctrl-C, the other threads stop too.
+
+        with Crew(self._budget.threads(self._n_threads)) as crew:
+            crew.share(run, range(crew.size))
+        return results

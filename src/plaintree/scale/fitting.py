@@ -1,0 +1,157 @@
+"""Any learner over a store: exactly, on a sample, or in memory where the rows fit."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.learn.c45 import C45
+from plaintree.learn.cart import Cart
+from plaintree.learn.counting import without_unused_values
+from plaintree.learn.grower import units_per_weight
+from plaintree.learn.id3 import Id3, warn_if_continuous
+from plaintree.learn.settings import Learner
+from plaintree.scale.blocks import Block, Roles, Store
+from plaintree.scale.budget import Budget
+from plaintree.scale.growing import StreamGrower
+from plaintree.scale.sampling import gather, sample
+from plaintree.scale.survey import Survey, View, survey
+from plaintree.scale.tallies import Selection
+from plaintree.schema import Column
+from plaintree.table.frames import as_frame
+from plaintree.table.training import Table, class_factors, column_positions
+from plaintree.tree.model import Tree
+from plaintree.tree.scoring import earliest_best
+
+_LARGEST_SAMPLE = 1_000_000
+
+
+def roles_for(learner: Learner, target: str, weight: str | None, ignore: tuple = ()) -> Roles:
+    return Roles(target, weight, "all" if isinstance(learner, Id3) else learner.categorical, ignore)
+
+
+def rows_in_memory(learner: Learner, budget: Budget, width: int, n_classes: int = 2) -> int:
+    """The largest table that the learner is given whole. Some keep several copies of it."""
+    copies = 1 if isinstance(learner, Cart | Id3) else 2
+    return max(budget.rows(width, n_classes, None) // copies, 1)
+
+
+def refuse_c45(learner: Learner, n_rows: int, most: int) -> None:
+    if isinstance(learner, C45) and n_rows > most:
+        raise InputError(
+            f"C4.5 needs the whole table in memory. It has {n_rows:,} rows, and the memory limit "
+            f"has room for {most:,}. Allow more memory, or use CART or the default learner, "
+            "which take tables of any length."
+        )
+
+
+class Fitting:
+    """A surveyed store, from which trees can be learned."""
+
+    def __init__(self, learner: Learner, store: Store, budget: Budget, target: str) -> None:
+        self.learner, self.store, self.budget = learner, store, budget
+        self.survey = found = survey(store, budget)
+        if not found.class_weights:
+            raise InputError("The table has no rows with a label to learn from.")
+        if not found.n_rows:
+            raise InputError("All weights are zero. Give at least one row a non-zero weight.")
+        self.view = found.view(target)
+        self.notes: list[str] = []  # On the latest tree.
+        if isinstance(learner, Id3):
+            columns = self.view.columns
+            names = as_frame({column.name: () for column in columns})
+            declared = column_positions(names, learner.categorical)
+            others = [column for at, column in enumerate(columns) if at not in declared]
+            warn_if_continuous(others, found.n_rows)
+
+    def fit(self) -> Tree:
+        return self._fit(self.view, self.survey)
+
+    def fit_holding_out(self, share: float) -> tuple[Tree, Table]:
+        """A tree from all but a random share of the rows, and those rows."""
+        view = replace(self.view, lots=(share, 1.0))
+        tree = self._fit(view, survey(self.store, self.budget, view))
+        return tree, gather(self.store, replace(view, lots=(0.0, share)))
+
+    def _fit(self, view: View, found: Survey) -> Tree:
+        learner, self.notes = self.learner, []
+        most = rows_in_memory(learner, self.budget, len(view.columns), len(view.classes))
+        if found.n_rows <= most:
+            return learner.fit(gather(self.store, view))
+        refuse_c45(learner, found.n_rows, most)
+        if not isinstance(learner, Cart | Id3):
+            return self._fit_on_sample(view, found, min(most, _LARGEST_SAMPLE))
+        view, found = self._with_class_weights(view, found)
+        grower = StreamGrower(learner, self.store, self.budget, view, found)
+        layout, tallies = grower.grow()
+        tree = Tree(
+            "cart" if isinstance(learner, Cart) else "id3",
+            _with_blanks(view.columns, found),
+            view.classes,
+            layout,
+            *_counts_and_weights(tallies, grower.per_weight),
+            target=view.target,
+        )
+        return without_unused_values(learner.cut_back(tree) if isinstance(learner, Cart) else tree)
+
+    def _with_class_weights(self, view: View, found: Survey) -> tuple[View, Survey]:
+        class_weight = getattr(self.learner, "class_weight", None)
+        factors = class_factors(class_weight, view.classes, found.class_totals())
+        if (factors == 1).all():
+            return view, found
+        view = replace(view, factors=factors)
+        found = survey(self.store, self.budget, view)
+        if not found.n_rows:
+            raise InputError("Every class has a weight of zero. Give at least one a weight.")
+        found.weighted = True
+        return view, found
+
+    def _fit_on_sample(self, view: View, found: Survey, wanted: int) -> Tree:
+        learner, table = self.learner, sample(self.store, view, found.n_rows, wanted)
+        self.notes.append(
+            f"The table does not fit in memory, so the tree's tests were found on a random sample "
+            f"of {len(table):,} rows. Its counts and probabilities come from all {found.n_rows:,}."
+        )
+        tree = learner.fit(table)
+        del table
+        view, found = self._with_class_weights(view, found)
+        per_weight = None
+        if found.weighted:
+            per_weight = units_per_weight(found.largest_weight, found.n_rows, found.whole_weights)
+        selection = Selection(view, per_weight, tree.layout, np.arange(len(tree.layout)))
+        ends = self.store.summarise("Counting", partial(_tally, selection), operator.add)
+        counts, weights = _counts_and_weights(tree.layout.sum_up(ends), per_weight)
+        tree = replace(tree, columns=_with_blanks(tree.columns, found), counts=counts,
+                       weights=weights, set_labels=None, set_probabilities=None)  # fmt: skip
+        if tree.costs is None:
+            return tree
+        costs = tree.probabilities @ tree.costs
+        return replace(tree, set_labels=earliest_best(1 + costs.max() - costs, 1e-12))
+
+
+def _tally(selection: Selection, blocks: Iterator[Block]) -> np.ndarray:
+    n_classes = len(selection.view.classes)
+    tallies = np.zeros((len(selection.nodes), selection.tally_size), np.int64)
+    for _, _, slots, labels, units in selection.rows_of(blocks):
+        np.add.at(tallies, (slots, labels), 1)
+        if units.size:
+            np.add.at(tallies, (slots, n_classes + labels), units)
+    return tallies
+
+
+def _counts_and_weights(
+    tallies: np.ndarray, per_weight: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    if per_weight is None:
+        counts = tallies.astype(float)
+        return counts, counts
+    rows, units = np.hsplit(tallies, 2)
+    return rows.astype(float), units / per_weight
+
+
+def _with_blanks(columns: tuple[Column, ...], found: Survey) -> tuple[Column, ...]:
+    pairs = zip(columns, found.columns, strict=True)
+    return tuple(replace(column, had_missing=seen.had_missing) for column, seen in pairs)

@@ -1,0 +1,138 @@
+"""Finishing in memory the nodes whose rows fit there, and grafting the results onto the tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.learn.cart import Cart
+from plaintree.learn.counting import row_counts
+from plaintree.learn.grower import Grower, Units
+from plaintree.learn.id3 import Id3
+from plaintree.learn.thresholds import between
+from plaintree.scale.blocks import Block
+from plaintree.scale.tallies import Selection, by_column
+from plaintree.table.training import Table
+from plaintree.threads import Crew
+from plaintree.tree.layout import Layout, ranges, starts_of
+
+# Rows in order of slot: their slots, values [column, row], labels and units.
+Piece = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+class Grown(NamedTuple):
+    layout: Layout
+    tallies: np.ndarray  # [node, tally]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What every node must know of the whole table, to be split as it would be in memory."""
+
+    learner: Cart | Id3
+    n_rows: int
+    units: Units  # Without the rows' own.
+    grains: np.ndarray
+
+    def place(self, columns: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        return between(lower, upper, self.grains[columns])
+
+    def levels_left(self, depth: int) -> int | None:
+        deepest = self.learner.deepest()
+        return None if deepest is None else deepest - depth
+
+
+class Finisher:
+    """Small nodes travel in groups, so that no piece of a block is tiny."""
+
+    def __init__(
+        self, growth: Growth, selection: Selection, sizes: np.ndarray, group_rows: int
+    ) -> None:
+        self.growth, self.selection, self.sizes = growth, selection, sizes
+        firsts, held = [], 0
+        for slot, size in enumerate(sizes.tolist()):
+            if not slot or held + size > group_rows:
+                firsts.append(slot)
+                held = 0
+            held += size
+        self.n_groups, self.firsts = len(firsts), np.array([*firsts, len(sizes)])
+
+    def pieces_of(self, block: Block) -> Iterator[tuple[int, Piece]]:
+        for table, rows, slots, labels, units in self.selection.rows_of(iter([block])):
+            slots = slots.astype(np.min_scalar_type(len(self.sizes)))
+            order = slots.argsort(kind="stable")
+            ends = np.searchsorted(slots[order], self.firsts)
+            for group in np.flatnonzero(np.diff(ends)).tolist():
+                own = order[ends[group] : ends[group + 1]]
+                values = by_column(table).take(rows[own], axis=1)
+                yield group, (slots[own], values, labels[own], units[own] if units.size else units)
+
+    def finish(self, group: int, pieces: Iterator[Piece], crew: Crew) -> list[Grown]:
+        first, stop = self.firsts[group : group + 2]
+        view, sizes = self.selection.view, self.sizes[first:stop]
+        n_rows, weighted = int(sizes.sum()), self.selection.per_weight is not None
+        matrix = np.empty((len(view.columns), n_rows))
+        slots, labels = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
+        units, start = np.empty(n_rows * weighted, np.int64), 0
+        for piece in pieces:
+            span = slice(start, start := start + len(piece[0]))
+            check_unchanged(start <= n_rows)
+            slots[span], matrix[:, span], labels[span], units[span] = piece
+        check_unchanged(start == n_rows)
+        table = Table(view.columns, matrix.T, view.classes, labels)
+        depths = self.selection.layout.depths[self.selection.nodes[first:stop]].tolist()
+        if len(sizes) == 1:
+            return [self._grow(table, units, depths[0], crew)]
+        by_node = np.split(slots.argsort(kind="stable"), sizes.cumsum()[:-1])
+        return [
+            self._grow(table.take(rows), units[rows] if weighted else units, depth, crew)
+            for rows, depth in zip(by_node, depths, strict=True)
+        ]
+
+    def _grow(self, table: Table, weights: np.ndarray, depth: int, crew: Crew) -> Grown:
+        growth = self.growth
+        total = float(weights.sum() if weights.size else len(table))
+        rules = growth.learner.rules(growth.n_rows, growth.units)
+        grower = Grower(table, growth.units._replace(weights=weights, total=total), rules, crew)
+        grower.grow(growth.learner.chooser(rules, growth.units), growth.levels_left(depth))
+        layout = grower.layout(growth.place)
+        tallies = [grower.totals[: len(layout)]]
+        if weights.size:
+            tallies.insert(0, row_counts(layout, table).astype(np.int64))
+        return Grown(layout, np.hstack(tallies))
+
+
+def check_unchanged(holds: bool) -> None:
+    if not holds:
+        raise InputError(
+            "The table's rows changed while the tree was growing, as those of a random or "
+            "unordered query can when Spark computes a part again. Save it, and fit on the copy."
+        )
+
+
+def grafted(top: Grown, leaves: np.ndarray, subtrees: list[Grown]) -> Grown:
+    """The tree in which each subtree takes the place of one of the top's leaves."""
+    layouts = [part.layout for part in (top, *subtrees)]
+    roots = starts_of(np.array([len(layout) for layout in layouts]))
+    arrays = {
+        part.name: np.concatenate([getattr(layout, part.name) for layout in layouts])
+        for part in fields(Layout)
+    }
+    forest = Layout(**arrays)
+    first_child = np.concatenate(
+        [layout.first_child + root for layout, root in zip(layouts, roots, strict=True)]
+    )
+    stand_in = np.arange(len(forest))
+    stand_in[leaves] = roots[1:]
+    levels = [stand_in[:1]]
+    while len(level := levels[-1]):
+        levels.append(stand_in[ranges(first_child[level], forest.n_children[level])])
+    order = np.concatenate(levels)
+    routes = ranges(forest.first_route[order], forest.n_routes[order])
+    ordered = {
+        name: array[routes if name.startswith("route") else order] for name, array in arrays.items()
+    }
+    tallies = np.concatenate([part.tallies for part in (top, *subtrees)])
+    return Grown(replace(forest, **ordered), tallies[order])

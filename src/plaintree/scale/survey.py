@@ -1,0 +1,166 @@
+"""What all the blocks say together, and reading any one of them as a part of that whole."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.learn.thresholds import grain
+from plaintree.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
+from plaintree.scale.blocks import Block, Store
+from plaintree.scale.budget import Budget
+from plaintree.schema import Column, Value
+from plaintree.table.encode import sorted_values
+from plaintree.table.training import Table
+
+_BYTES_PER_CATEGORY = 100
+_GLIMPSE_ROWS = 2**15
+_HOLDING_OUT = 0  # A purpose of `Block.lots`.
+
+
+@dataclass(frozen=True)
+class View:
+    """The whole table's columns and classes, and which of its rows count for how much."""
+
+    columns: tuple[Column, ...]
+    classes: tuple[Value, ...]
+    target: str | None
+    factors: np.ndarray | None = None  # Class weights.
+    lots: tuple[float, float] = (0.0, 1.0)  # Rows take part if their lot is in this range.
+
+    def __call__(self, block: Block) -> Table:
+        """The block's rows, with the whole table's codes. Its matrix is float64, by columns."""
+        own = block.table
+        matrix = own.matrix.astype(float, copy=False).reshape(len(own), len(self.columns))
+        for at, column in enumerate(own.columns):
+            if column.categories and column.categories != self.columns[at].categories:
+                codes = np.array([*map(self.columns[at].codes.get, column.categories), np.nan])
+                matrix[:, at] = codes[np.nan_to_num(matrix[:, at], nan=-1).astype(np.intp)]
+        labels = np.array([self._class_codes[label] for label in own.classes], np.int32)[own.labels]
+        weights, kept = own.weights, np.ones(len(own), bool)
+        if self.factors is not None:
+            weights = self.factors[labels] * (1.0 if weights is None else weights)
+            kept = weights > 0
+        if self.lots != (0.0, 1.0):
+            lots = block.lots(_HOLDING_OUT)
+            kept &= (self.lots[0] <= lots) & (lots < self.lots[1])
+        table = Table(self.columns, matrix, self.classes, labels, weights, self.target)
+        return table if kept.all() else take(table, np.flatnonzero(kept))
+
+    @cached_property
+    def _class_codes(self) -> dict[Value, int]:
+        return {label: at for at, label in enumerate(self.classes)}
+
+
+def take(table: Table, rows: np.ndarray) -> Table:
+    """As `Table.take`, but the matrix stays in columns, which is faster here."""
+    return replace(table.only([]).take(rows), columns=table.columns,
+                   matrix=table.matrix.T.take(rows, axis=1).T)  # fmt: skip
+
+
+@dataclass
+class Survey:
+    """It adds up over blocks in any order. Only the glimpse depends on that, and no result does."""
+
+    n_rows: int = 0
+    unlabelled: int = 0
+    class_weights: dict[Value, float] = field(default_factory=dict)
+    largest_weight: float = 0.0
+    whole_weights: bool = True
+    weighted: bool = False  # Whether any weight is not 1.
+    columns: tuple[Column, ...] = ()  # Without their categories.
+    categories: list[set[Value]] = field(default_factory=list)
+    grains: list[float] = field(default_factory=list)
+    glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # To place bins by.
+    stride: int = 1  # How many rows each one in the glimpse stands for.
+
+    def view(self, target: str | None) -> View:
+        columns = []
+        for column, known in zip(self.columns, self.categories, strict=True):
+            spellings = {text: value for text, value in column.spellings.items() if value in known}
+            columns.append(replace(column, categories=sorted_values(known), spellings=spellings))
+        return View(tuple(columns), sorted_values(self.class_weights), target)
+
+    def class_totals(self) -> np.ndarray:
+        return np.array([self.class_weights[label] for label in sorted_values(self.class_weights)])
+
+
+def survey(store: Store, budget: Budget, view: View | None = None) -> Survey:
+    """Of the blocks as they are, or of the rows that a view of them keeps."""
+    merge = partial(_merged, budget)
+
+    def summary_of(blocks: Iterator[Block]) -> Survey:
+        return reduce(merge, (_survey_block(block, view) for block in blocks))
+
+    return store.summarise("Surveying", summary_of, merge)
+
+
+def _survey_block(block: Block, view: View | None) -> Survey:
+    table = view(block) if view else block.table
+    totals = dict(zip(table.classes, table.class_totals().tolist(), strict=True))
+    found = Survey(len(table), block.unlabelled, totals)
+    if not len(table):
+        return found
+    weights = np.ones(1) if table.weights is None else table.weights
+    found.largest_weight, found.weighted = float(weights.max()), bool((weights != 1).any())
+    found.whole_weights = bool((weights == np.rint(weights)).all())
+    for column, values in zip(table.columns, table.matrix.T, strict=True):
+        blank = bool(np.isnan(values.max()))
+        found.columns += (replace(column, categories=(), had_missing=blank),)
+        found.categories.append(set(() if view else column.categories))
+        found.grains.append(
+            grain(values[:64].astype(float), column.kind)
+            and grain(values.astype(float), column.kind)
+        )
+    found.stride = 1 << (len(table) // 4096).bit_length()
+    found.glimpse = table.matrix[:: found.stride].astype(float)
+    return found
+
+
+def _merged(budget: Budget, one: Survey, other: Survey) -> Survey:
+    if not one.n_rows:
+        one, other = other, one
+    one.unlabelled += other.unlabelled
+    for label, weight in other.class_weights.items():
+        one.class_weights[label] = one.class_weights.get(label, 0.0) + weight
+    remedy = "Check that the target is the right column."
+    check_limit(len(one.class_weights), MAX_CLASSES, "classes", remedy)
+    if not other.n_rows:
+        return one
+    one.n_rows += other.n_rows
+    one.largest_weight = max(one.largest_weight, other.largest_weight)
+    one.whole_weights &= other.whole_weights
+    one.weighted |= other.weighted
+    one.columns = tuple(map(_merged_column, one.columns, other.columns))
+    one.grains = list(map(min, one.grains, other.grains))
+    for known, more in zip(one.categories, other.categories, strict=True):
+        known |= more
+    _check_categories(one, budget)
+    stride = max(one.stride, other.stride)
+    rows = np.concatenate([part.glimpse[:: stride // part.stride] for part in (one, other)])
+    excess = max(len(rows) / _GLIMPSE_ROWS, rows.nbytes / budget.summary, 1)
+    thinning = 2 ** math.ceil(math.log2(excess))
+    one.glimpse, one.stride = rows[::thinning], stride * thinning
+    return one
+
+
+def _merged_column(one: Column, other: Column) -> Column:
+    return replace(
+        other if one.kind == "number" else one,  # A block of blanks passes for numbers.
+        spellings={**one.spellings, **other.spellings},
+        had_missing=one.had_missing or other.had_missing,
+    )
+
+
+def _check_categories(found: Survey, budget: Budget) -> None:
+    sizes = [len(known) for known in found.categories]
+    name = found.columns[sizes.index(max(sizes))].name
+    check_limit(max(sizes), MAX_CATEGORIES, f"categories in column {name!r}", "Leave it out.")
+    if sum(sizes) * _BYTES_PER_CATEGORY > budget.model:
+        raise InputError(
+            f"Column {name!r} has over {max(sizes) - 1:,} categories, too many for the memory "
+            "limit. Leave it out, or allow more memory."
+        )

@@ -1,0 +1,82 @@
+"""Awkward tables, and holding a tree from a store to the one that memory gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from plaintree.learn.cart import Cart
+from plaintree.scale.budget import Budget
+from plaintree.tree.storage import to_document
+
+AWKWARD = [-np.inf, -1e308, -1.0, -0.0, 0.0, 5e-324, 1e-9, 1.0, 1 + 2**-52, 1.7e308, np.inf]
+
+
+@dataclass(frozen=True)
+class Tiny(Budget):
+    """Forces small blocks, coarse bins and repeated looks, on a table of any size."""
+
+    working: int = 10**9
+    block_bytes: int = 400
+    summary_bytes: int = 2000
+    capacity: int = 1
+
+    block = property(lambda self: self.block_bytes)
+    summary = property(lambda self: self.summary_bytes)
+
+    def rows(self, *_):
+        return self.capacity
+
+
+def awkward_table(rng, n_rows, n_classes, weights=None):
+    """The target is `y`, and any weights are `w`."""
+    signal = rng.normal(size=n_rows)
+    columns = {
+        "signal": signal,
+        "twin": signal * 2,
+        "whole": rng.integers(-20, 20, n_rows),
+        "ties": rng.integers(0, 3, n_rows) / 4,
+        "awkward": rng.choice(AWKWARD, n_rows),
+        "skewed": np.exp(rng.normal(size=n_rows) * 20),
+        "day": np.datetime64("2020-01-01") + rng.integers(0, 400, n_rows),
+        "few": rng.choice(["a", "b", "纹理", "d"], n_rows),
+        "many": np.char.add("v", rng.integers(0, 30, n_rows).astype(str)),
+        "flag": rng.random(n_rows) < 0.3,
+    }
+    names = rng.permutation(list(columns))[: rng.integers(1, len(columns) + 1)].tolist()
+    table = {
+        name: pa.array(columns[name], mask=rng.random(n_rows) < rng.choice([0, 0, 0.2, 0.95]))
+        for name in names
+    }
+    score = signal + (columns["few"] == "a") + rng.normal(size=n_rows) * rng.choice([0.3, 5])
+    table["y"] = np.char.add("class ", (score.astype(int) % n_classes).astype(str))
+    if weights:
+        drawn = rng.integers(0, 4, n_rows) if weights == "whole" else rng.exponential(size=n_rows)
+        table["w"] = np.r_[2, drawn[1:]]
+    return pa.table(table)
+
+
+def in_memory(learner, table, target="y"):
+    weights = table["w"].to_numpy() if "w" in table.column_names else None
+    X = table.select([name for name in table.column_names if name not in (target, "w")])
+    return learner.fit(replace(learner.table(X, table[target], weights), target=target))
+
+
+def assert_same_tree(found, expected):
+    assert to_document(found) == to_document(expected)
+
+
+def random_cart(rng, whole_weights):
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    return Cart(
+        criterion=pick("gini", "entropy"),
+        max_depth=pick(None, 2, 4, 6),
+        min_samples_leaf=pick(1, 1, 3, 0.05),
+        min_samples_split=pick(2, 2, 15),
+        min_impurity_decrease=pick(0.0, 0.0, 0.004),
+        max_leaf_nodes=pick(None, None, 7),
+        ccp_alpha=pick(0.0, 0.0, 0.005),
+        class_weight=pick(None, None, "balanced" if whole_weights else None),
+    )
