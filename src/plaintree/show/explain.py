@@ -23,6 +23,8 @@ State = Literal["known", "missing", "unseen"]
 BLENDS_SPELLED = 5  # Lighter rules than these are only counted.
 NO_TEST = "the tree has no test"
 _LISTED = 8
+_BARE = ("missing", "unseen", "missing or unseen", "not missing", "anything")
+_OPEN_ENDED = ("not ", "none of ", "any known ")
 
 
 class Reason(NamedTuple):
@@ -117,11 +119,11 @@ def remark(condition: Condition, state: State) -> str:
     """What follows a row's value, to say how it meets a condition."""
     words = wording.condition_text(condition, "omit", named=False, limit=_LISTED)
     if state == "missing":
-        return "" if words.startswith("missing") else f" (goes with {words})"
+        return "" if words in _BARE else f" (goes with {words})"
     if state == "unseen":
-        alone = words in ("unseen", "missing or unseen", "not missing", "anything")
+        alone = words in _BARE
         return " (unseen in training)" if alone else f" (unseen in training; goes with {words})"
-    if condition.column.kind != "category" or words.startswith(("not ", "any known", "anything")):
+    if condition.column.kind != "category" or words.startswith(_OPEN_ENDED):
         return f" ({words})"
     n_listed = len(condition.codes)
     n_passing = len(condition.column.categories) - n_listed if condition.negated else n_listed

@@ -20,12 +20,12 @@ _MENU = 500  # With more categories than this, the reader types one instead of c
 
 
 def fields_of(tree: "Tree") -> list[dict[str, Any]]:
-    """One per tested column."""
+    """One per tested column, starting with those tested nearest the root."""
     layout = tree.layout
     owners = np.repeat(layout.column, layout.n_routes)
     return [
         {"column": at, **_field(tree.columns[at], set(layout.route_code[owners == at].tolist()))}
-        for at in layout.tested_columns
+        for at in dict.fromkeys(layout.column[~layout.is_leaf].tolist())
     ]
 
 
@@ -49,6 +49,7 @@ def model_of(tree: "Tree") -> dict[str, Any]:
             for child in branch.nodes:
                 shown_as[child] = branch.node
     return {
+        "opening": f"{wording.inert(tree.target)} = " if tree.target else "",
         "classes": [wording.label(name) for name in tree.classes],
         "column": layout.column.tolist(),
         # JSON has no infinity, and no value is above that threshold anyway.

@@ -3,9 +3,10 @@
 import re
 from typing import TYPE_CHECKING
 
-from plaintree.show.scene import COLOURS, Item, legend, scene
+from plaintree.show.scene import COLOURS, Item, chosen_scene, legend
 from plaintree.show.typeset import shorten, wrap
 from plaintree.tree import wording
+from plaintree.tree.rules import outcome
 
 if TYPE_CHECKING:
     from plaintree.tree.model import Tree
@@ -16,7 +17,7 @@ _WRAP, _LONGEST = 30, 200
 
 
 def to_dot(tree: "Tree", max_leaves: int | None = None) -> str:
-    items = scene(tree, max_leaves)
+    items = chosen_scene(tree, max_leaves)
     lines = [
         "digraph tree {",
         f"  graph [rankdir=LR, ordering=out, fontname=Helvetica, fontsize=11, labeljust=l, "
@@ -43,9 +44,9 @@ def to_dot(tree: "Tree", max_leaves: int | None = None) -> str:
 def to_mermaid(tree: "Tree", max_leaves: int | None = None) -> str:
     """By default, folded as far as Mermaid's limits ask."""
     budget = _MERMAID_LEAVES if max_leaves is None else max_leaves
-    source = _mermaid(tree, scene(tree, budget))
+    source = _mermaid(tree, chosen_scene(tree, budget))
     while max_leaves is None and len(source) > _MERMAID_CHARACTERS and budget > 1:
-        source = _mermaid(tree, scene(tree, budget := budget // 2))
+        source = _mermaid(tree, chosen_scene(tree, budget := budget // 2))
     return source
 
 
@@ -74,14 +75,14 @@ def _caption(tree: "Tree", item: Item) -> list[str]:
     end = item.tally
     if item.children:
         return [item.test]
-    answer = wording.label(tree.classes[end.label])
+    answer = outcome(tree, tree.classes[end.label])
     size = wording.rows(end.rows, end.weight)
     share = wording.percent(end.shares[end.label])
     if not item.is_leaf:
         return [
             f"{item.test} ...",
             f"{item.n_rules:,} rules, folded",
-            f"{share} {answer} of {size}",
+            f"{size}: {wording.share_of(end.shares[end.label], tree.classes[end.label])}",
         ]
     rules = (
         end.rules if end.rules.endswith("rules") else f"rule{'s' * (item.n_rules > 1)} {end.rules}"

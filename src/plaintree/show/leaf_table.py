@@ -65,7 +65,7 @@ class LeafTable:
         if item.is_leaf:
             answer = _Cell(name, quiet or _BOLD, colour)
         else:
-            answer = _Cell(f"{name} overall", _QUIET + ' font-style="italic"', colour)
+            answer = _Cell(name, _QUIET + ' font-style="italic"', colour)
         figures = [end.rows, *[end.weight] * self._weighted, *end.counts * self._few]
         cells = [
             _Cell(end.rules, _RIGHT + _QUIET),

@@ -16,7 +16,9 @@ from plaintree.tree.rules import BLEND_NOTE
 if TYPE_CHECKING:
     from plaintree.tree.model import Tree
 
-MARK_NOTE = f"{wording.MARK} Also takes any value that no branch names, a missing one too."
+MARK_NOTE = (
+    f"{wording.MARK} A missing or unlisted value goes this way, unless another branch names it."
+)
 MANY_BRANCHES = 60
 CLASS_COLUMNS = 3  # Up to this many classes get a column each.
 

@@ -79,12 +79,16 @@ class Explainer:
     def _word_new_rules(self, leaves: np.ndarray) -> None:
         places: list[int] = []
         remarks: list[str] = []
+        worded: dict[int, list[str]] = {}  # Neighbouring rules share most of their conditions.
         for leaf in np.unique(leaves[self._first_clause[leaves] < 0]).tolist():
             conditions = self._rules.conditions_at(leaf)
             self._first_clause[leaf] = len(self._clause_place) + len(places)
             self._n_clauses[leaf] = len(conditions)
             places += [self._place[condition.column.name] for condition in conditions]
-            remarks += [remark(part, state) for part in conditions for state in get_args(State)]
+            for part in conditions:
+                if id(part) not in worded:
+                    worded[id(part)] = [remark(part, state) for state in get_args(State)]
+                remarks += worded[id(part)]
         if places:
             self._clause_place = np.concatenate([self._clause_place, np.array(places, np.int32)])
             self._remarks = pa.concat_arrays([self._remarks, _texts(remarks)])

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from plaintree.show import findings
 from plaintree.show.form import fields_of, model_of
 from plaintree.show.outline import is_weighted
-from plaintree.show.scene import COLOURS, OVERVIEW_LEAVES, WHOLE_LEAVES, Item, scene
+from plaintree.show.scene import COLOURS, WHOLE_LEAVES, Item, overview
 from plaintree.show.svg import foldable_svg
 from plaintree.tree import wording
 from plaintree.tree.findings import Estimate, RunnerUp
@@ -22,16 +22,15 @@ if TYPE_CHECKING:
     from plaintree.tree.model import Tree
 
 _LEARNERS = {"auto": "plaintree's default learner", "cart": "CART", "id3": "ID3", "c45": "C4.5"}
-_OPEN_LINES = 50  # A longer table starts closed.
+_OTHER_NOTE = "Rules outnumber leaves, as each test on a category has one for any other value."
+_OPEN_LINES = 30  # A longer table starts closed.
 _BUSIEST = 300  # How many lines are kept of a table that is too long to hold.
 _MATRIX_CLASSES = 30
-_TOP_COLUMNS = 25
+_TOP_COLUMNS = 15
 
 
 def to_html(tree: "Tree", title: str | None = None) -> str:
     picture, items = foldable_svg(tree)
-    small = tree.n_leaves <= 1.5 * OVERVIEW_LEAVES and tree.depth <= 12
-    opened = items if small else scene(tree, OVERVIEW_LEAVES)
     script, fields = _page("picture.js") + _page("form.js"), fields_of(tree)
     estimate, sizes = tree.findings.estimate, tree.findings.sizes
     subject = f" for {wording.inert(tree.target)}" if tree.target else ""
@@ -51,7 +50,7 @@ def to_html(tree: "Tree", title: str | None = None) -> str:
         picture=picture,
         cut_short=not all(item.children or item.is_leaf for item in items),
         fields=fields,
-        data={"fields": fields, **model_of(tree), **_folds(items, opened)},
+        data={"fields": fields, **model_of(tree), **_folds(items, overview(tree))},
         estimate=estimate and _estimate(estimate),
         sizes=findings.size_table(sizes, tree.n_leaves) if sizes else None,
         importance=_importance(tree),
@@ -129,7 +128,9 @@ def _rule_table(tree: "Tree", rules: Rules) -> dict[str, Any]:
         "rules": lines,
         "n_rules": len(rules),
         "weighted": is_weighted(tree),
-        "rule_notes": [RULE_MARK_NOTE] * marked + [BLEND_NOTE] * tree.blends,
+        "rule_notes": [RULE_MARK_NOTE] * marked
+        + [BLEND_NOTE] * tree.blends
+        + [_OTHER_NOTE] * (len(rules) > tree.n_leaves),
     }
 
 

@@ -1,6 +1,7 @@
 """The part of a tree that a picture holds. Where all will not fit, the busiest tests are opened."""
 
 import heapq
+import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which readers with any common kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 
-WHOLE_LEAVES, WHOLE_DEPTH = 2_500, 48  # A larger tree is folded, unless the caller says otherwise.
-OVERVIEW_LEAVES, OVERVIEW_DEPTH = 40, 8
+WHOLE_LEAVES, WHOLE_DEPTH = 2_500, 100  # A larger tree is folded, unless the caller says otherwise.
+_OVERVIEW_LEAVES, _OVERVIEW_DEPTH = 40, 8
 
 
 @dataclass(eq=False)
@@ -43,25 +44,31 @@ class Item:
     children: list["Item"] = field(default_factory=list)
 
 
-def scene(tree: "Tree", max_leaves: int | None = None, max_depth: int | None = None) -> list[Item]:
+def fits_whole(tree: "Tree") -> bool:
+    n_held = (tree.layout.is_leaf & ~tree.is_empty).sum()
+    return tree.depth <= WHOLE_DEPTH and bool(n_held <= WHOLE_LEAVES)
+
+
+def chosen_scene(tree: "Tree", max_leaves: int | None) -> list[Item]:
+    """Folded as the caller asks; by default, only if the tree is very large."""
+    if max_leaves is None:
+        return scene(tree) if fits_whole(tree) else overview(tree)
+    if max_leaves < 1:
+        raise InputError(f"max_leaves is {max_leaves}, but must be at least 1.")
+    return scene(tree, max_leaves)
+
+
+def overview(tree: "Tree") -> list[Item]:
+    """About a screenful."""
+    whole = len(tree.rule_leaves) <= _OVERVIEW_LEAVES
+    return scene(tree, _OVERVIEW_LEAVES, math.inf if whole else _OVERVIEW_DEPTH)
+
+
+def scene(tree: "Tree", max_leaves: float = math.inf, max_depth: float = math.inf) -> list[Item]:
     """Items in reading order, of which at most `max_leaves` have no children.
 
     The root's test is always opened.
     """
-    if max_leaves is not None and max_leaves < 1:
-        raise InputError(f"max_leaves is {max_leaves}, but must be at least 1.")
-    if max_leaves is None:
-        whole = (
-            tree.depth <= WHOLE_DEPTH
-            and (~tree.is_empty & tree.layout.is_leaf).sum() <= WHOLE_LEAVES
-        )
-        max_leaves = len(tree.layout) if whole else OVERVIEW_LEAVES
-    if max_depth is None:
-        max_depth = (
-            WHOLE_DEPTH
-            if max_leaves >= len(tree.rule_leaves)
-            else max(OVERVIEW_DEPTH, max_leaves // 50)
-        )
     maker = _Maker(tree)
     root = maker.item(ROOT, None)
     waiting, n_ends = [(0.0, 0, root)] if root.test else [], 1

@@ -12,18 +12,30 @@ from typing import TYPE_CHECKING
 from plaintree.show import markup
 from plaintree.show.leaf_table import LeafTable, swatch
 from plaintree.show.markup import FAINT, INK, MUTED, bold_width, box, fitted, text, tooltip
-from plaintree.show.scene import OVERVIEW_LEAVES, WHOLE_LEAVES, Item, legend, scene
-from plaintree.show.typeset import wrap
+from plaintree.show.scene import (
+    WHOLE_DEPTH,
+    Item,
+    chosen_scene,
+    fits_whole,
+    legend,
+    overview,
+    scene,
+)
+from plaintree.show.typeset import halves, wrap
 from plaintree.tree import wording
 
 if TYPE_CHECKING:
     from plaintree.tree.model import Tree
 
+_NOTEBOOK_LEAVES = 80  # A notebook shows a tree of up to this many whole.
+_PART_LEAVES = 600  # What the report draws of a tree that is too large to draw whole.
+
 _MARGIN, _TOP = 16, 40
-_BEND = 26  # How far across an edge goes while it turns.
+_BEND = 24  # How far across an edge goes while it turns.
 _ABOVE, _BELOW = 19, 11  # The least room on either side of a line of the table.
 _LINE, _NOTE_LINE = 15, 19
 _LABEL_ROOM, _TEST_ROOM = 170, 220
+_WIDE, _TIGHT_ROOM = 720, 72  # A tree wider than the first is wrapped to the second, if it can be.
 _THICKEST = 11
 _EDGE = "#b6c2cf"
 
@@ -31,12 +43,18 @@ _EDGE = "#b6c2cf"
 @dataclass
 class _Place:
     label: list[str]
+    test: list[str]
     thickness: float
     start: float  # Where the edge leaves the parent's test.
     stop: float  # Where the label ends, and a test begins.
     right: float  # Where the test ends.
     rise: float  # The room needed above the edge.
     y: float = 0
+
+    @property
+    def drop(self) -> float:
+        """The room needed below the edge, which is half of a test's height."""
+        return _BELOW + 7 * (len(self.test) > 1)
 
     @property
     def padding(self) -> float:
@@ -46,17 +64,18 @@ class _Place:
 
 def to_svg(tree: "Tree", max_leaves: int | None = None) -> str:
     """`max_leaves` folds the least busy tests. By default, only a very large tree is folded."""
-    return _Picture(tree, scene(tree, max_leaves), foldable=False).svg()
+    return _Picture(tree, chosen_scene(tree, max_leaves), foldable=False).svg()
 
 
 def overview_svg(tree: "Tree") -> str:
     """At a size that suits a notebook."""
-    return to_svg(tree, OVERVIEW_LEAVES if tree.n_leaves > 2 * OVERVIEW_LEAVES else None)
+    items = scene(tree) if tree.n_leaves <= _NOTEBOOK_LEAVES else overview(tree)
+    return _Picture(tree, items, foldable=False).svg()
 
 
 def foldable_svg(tree: "Tree") -> tuple[str, list[Item]]:
     """For the report, with what its script needs to fold any test; and the items drawn."""
-    items = scene(tree, WHOLE_LEAVES)
+    items = scene(tree) if fits_whole(tree) else scene(tree, _PART_LEAVES, WHOLE_DEPTH)
     return _Picture(tree, items, foldable=True).svg(), items
 
 
@@ -66,23 +85,28 @@ class _Picture:
         self._ends = [item for item in items if not item.children]
         self._table = LeafTable(tree, items if foldable else self._ends)
         self._places: dict[Item, _Place] = {}
-        for item in items:
-            self._places[item] = self._place(item)
-        self._table_left = round(max(self._places[item].right for item in self._ends)) + _MARGIN
+        for tight in (False, True):
+            for item in items:
+                self._places[item] = self._place(item, tight)
+            self._table_left = round(max(self._places[end].right for end in self._ends)) + _MARGIN
+            if self._table_left <= _WIDE:
+                break
         self._bottom = self._stack()
 
-    def _place(self, item: Item) -> _Place:
+    def _place(self, item: Item, tight: bool) -> _Place:
         root = self._items[0]
         words = re.sub("^<= ", "≤ ", item.words) if item.parent or not item.test else ""
-        label = wrap(words, _LABEL_ROOM, markup.width) if words else []
+        room = _TIGHT_ROOM if tight and item.test else _LABEL_ROOM
+        label = wrap(words, room, markup.width) if words else []
         label = [fitted(line, _LABEL_ROOM + 50) for line in label]
         thickness = round(1.2 + (_THICKEST - 1.2) * item.tally.rows / root.tally.rows, 1)
         start = self._places[item.parent].right if item.parent else _MARGIN
-        stop = start + (_BEND + max(map(markup.width, label)) + 8 if label else 0)
-        test = fitted(item.test, _TEST_ROOM)
-        right = stop + (bold_width(test) + 16 if test else 0)
+        stop = start + (_BEND + max(map(markup.width, label)) + 9 if label else 0)
+        halved = markup.width(item.test) > (_TIGHT_ROOM if tight else _TEST_ROOM)
+        test = [fitted(line, _TEST_ROOM) for line in (halves(item.test) if halved else [item.test])]
+        right = stop + (max(map(bold_width, test)) + 12 if item.test else 0)
         rise = max(_ABOVE, round(_LINE * len(label) + thickness / 2 + 3))
-        return _Place(label, thickness, round(start), round(stop), round(right), rise)
+        return _Place(label, test, thickness, round(start), round(stop), round(right), rise)
 
     def _stack(self) -> float:
         """Give each line its room, and set each test midway between its outer branches."""
@@ -92,7 +116,7 @@ class _Picture:
                 cursor += place.padding
             else:
                 place.y = cursor + place.rise
-                cursor = place.y + _BELOW
+                cursor = place.y + place.drop
         for item in reversed(self._items):
             if item.children:
                 first, last = self._places[item.children[0]], self._places[item.children[-1]]
@@ -108,7 +132,7 @@ class _Picture:
         about = f"A decision tree with {wording.counted(tree.n_leaves, 'leaf', 'leaves')}"
         data = ""
         if self._foldable:
-            data = _data(top=_TOP, below=_BELOW, bend=_BEND, margin=_MARGIN, table=table.width)
+            data = _data(top=_TOP, bend=_BEND, margin=_MARGIN, table=table.width)
             data += _data(footer=height - self._bottom, least=notes_width)
         return "\n".join(
             [
@@ -119,9 +143,10 @@ class _Picture:
                 '<rect width="100%" height="100%" rx="8" fill="#fff"/>',
                 text(size, _MARGIN, _TOP - 12, f' fill="{MUTED}"')
                 * (markup.width(size) + 2 * _MARGIN < self._table_left),
-                f'<g class="heading" transform="translate({self._table_left} {_TOP - 16})">'
-                f"{table.heading()}{box(0, 12, table.width, 1, FAINT)}</g>",
                 *map(self._branch, self._items),
+                f'<g class="heading" transform="translate({self._table_left} {_TOP - 16})">'
+                f"{box(-4, -_TOP + 17, table.width + 8, _TOP - 5, '#fff')}{table.heading()}"
+                f"{box(0, 12, table.width, 1, FAINT)}</g>",
                 f'<g class="notes" transform="translate(0 {self._bottom:.0f})" fill="{MUTED}">'
                 f"{notes}</g>",
                 "</svg>\n",
@@ -133,7 +158,7 @@ class _Picture:
         if place.label:
             parts.append(self._edge(item))
         for at, line in enumerate(reversed(place.label)):
-            x, y = place.start + _BEND, -place.thickness / 2 - 4 - _LINE * at
+            x, y = place.start + _BEND + place.thickness / 4, -place.thickness / 2 - 4 - _LINE * at
             parts.append(text(line, x, y, whole=item.words if "…" in line else ""))
         if item.test:
             parts.append(self._test(item))
@@ -145,7 +170,9 @@ class _Picture:
             )
         if self._foldable:
             data = _data(node=item.branch.node, start=place.start, stop=place.stop)
-            data += _data(right=place.right, rise=place.rise, padding=place.padding)
+            data += _data(
+                right=place.right, rise=place.rise, drop=place.drop, padding=place.padding
+            )
         return (
             f'<g class="branch" transform="translate(0 {place.y:.1f})"{data}>{"".join(parts)}</g>'
         )
@@ -164,14 +191,17 @@ class _Picture:
     def _test(self, item: Item) -> str:
         place = self._places[item]
         across = place.right - place.stop
+        middle, first = place.stop + across / 2, 15 - place.drop
         size = wording.rows(item.tally.rows, item.tally.weight)
         outline = f' rx="6" stroke="{MUTED}"' + ("" if item.children else ' stroke-dasharray="3 2"')
         centred = ' text-anchor="middle" font-weight="bold"'
         return (
             '<g class="test">'
             + tooltip(f"{item.test}: {size}, rules {item.tally.rules}")
-            + box(place.stop, -11, across, 22, "#f6f8fa", outline)
-            + text(fitted(item.test, _TEST_ROOM), place.stop + across / 2, 4, centred)
+            + box(place.stop, 1 - place.drop, across, 2 * place.drop - 2, "#f6f8fa", outline)
+            + "".join(
+                text(line, middle, first + 14 * at, centred) for at, line in enumerate(place.test)
+            )
             + "</g>"
         )
 

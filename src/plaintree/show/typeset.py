@@ -37,12 +37,21 @@ def wrap(text: str, width: float, measure: Measure = cells) -> list[str]:
     if measure(text) <= width:
         return [text]
     lines: list[str] = []
-    for piece in re.split(r"(?<=,) | (?=or |and \d)", text):
+    for piece in re.split(r"(?<=,) |(?<=^none of) | (?=or |and \d)", text):
         if lines and measure(f"{lines[-1]} {piece}") <= width:
             lines[-1] += f" {piece}"
         else:
             lines.append(piece)
     return lines
+
+
+def halves(name: str) -> list[str]:
+    """A name on two lines, broken between the words nearest its middle; on one if it is a word."""
+    breaks = [found.end() for found in re.finditer(r"[ _-](?=\S{2})", name) if found.start() > 1]
+    if not breaks:
+        return [name]
+    at = min(breaks, key=lambda at: abs(2 * at - len(name)))
+    return [name[:at].rstrip(), name[at:]]
 
 
 def shorten(text: str, width: float, measure: Measure = cells) -> str:

@@ -44,13 +44,11 @@ class Rule:
         ranked = sorted(
             zip(self.probabilities, self.tree.classes, strict=True), key=lambda p: -p[0]
         )
-        shares = [f"{wording.percent(p)} {wording.label(name)}" for p, name in ranked if p]
+        shares = [wording.share_of(p, name) for p, name in ranked if p]
         if len(shares) > _CLASSES_SPELLED:
             shares[_CLASSES_SPELLED - 1 :] = [f"{len(shares) - _CLASSES_SPELLED + 1} more classes"]
         size = wording.rows(self.rows, sum(self.weights))
-        return (
-            f"{size if self.rows else 'no rows, so as before the last test'}: {', '.join(shares)}"
-        )
+        return f"{size if self.rows else 'no rows; before the last test'}: {', '.join(shares)}"
 
     def sentence(self, strays: wording.Strays = "spell") -> str:
         opening = f"If {self.premise(strays)}, then" if self.conditions else "Always"

@@ -20,7 +20,10 @@ _SHORT_LIST = 6  # A list of no more than this is never said by its complement.
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
-_AMBIGUOUS = re.compile(r"^$|^\s|[\s*]$|,|\s\s| or |^not |^(missing|unseen|any other value)$")
+_AMBIGUOUS = re.compile(
+    r"^$|^\s|[\s*]$|,|\s\s| or |^(not|none of|any known) "
+    r"|^(missing|unseen|anything|any other value)$"
+)
 
 
 def inert(text: str) -> str:
@@ -36,6 +39,11 @@ def label(value: Value) -> str:
     """A class, as people see it."""
     text = inert(str(value))
     return text if text and text == text.strip() else f'"{text}"'
+
+
+def share_of(share: float, name: Value) -> str:
+    """Such as "75.0% yes". A class that is a number would read as part of the share."""
+    return f"{percent(share)} {'class ' * (str(name)[:1] in '+-0123456789')}{label(name)}"
 
 
 def category(value: Value) -> str:
@@ -161,7 +169,7 @@ def _one_of(
     values = listing(column, codes, limit)
     if not named:
         return (
-            values if not negated else f"not {values}" if len(codes) == 1 else f"not {{{values}}}"
+            values if not negated else f"not {values}" if len(codes) == 1 else f"none of {values}"
         )
     if len(codes) == 1:
         return f"{title(column)} {'!=' if negated else '='} {values}"

@@ -95,8 +95,9 @@ function pathOf(end, values) {
   const list = element("ol", {});
   for (let step = end; step.before; step = step.before) {
     const value = values.get(model.column[step.before.node]);
-    const isCategory = step.before.node in model.routes;
-    const note = Number.isNaN(value) ? " (missing here)" : isCategory && !(value in model.routes[step.before.node]) ? " (a value that this test does not name)" : "";
+    const routes = model.routes[step.before.node];
+    const unnamed = routes && !(value in routes) ? " (training sent no such value here)" : "";
+    const note = Number.isNaN(value) ? " (left empty)" : unnamed;
     const words = model.words[model.shownAs[step.node]];
     list.prepend(element("li", {}, words, element("span", { className: "quiet" }, note)));
   }
@@ -107,8 +108,9 @@ function describe({ ends, chances, label }, values) {
   const parts = [
     element(
       "p", {},
+      model.opening,
       element("strong", { id: "prediction" }, model.classes[label]),
-      " with probability ",
+      ", with probability ",
       element("span", { id: "probability" }, percent(chances[label])),
       ends.length > 1 ? `, from a blend of ${ends.length} rules` : "",
     ),
@@ -125,7 +127,7 @@ function describe({ ends, chances, label }, values) {
   return parts;
 }
 
-function answerForm(unfold) {
+function answerForm(touched) {
   const values = new Map();
   const faults = [];
   for (const field of model.fields) {
@@ -142,9 +144,12 @@ function answerForm(unfold) {
   for (const field of model.fields) {
     field.input.parentElement.classList.toggle("asked", asked.has(field.column));
   }
-  document.getElementById("answer").replaceChildren(...(decision ? describe(decision, values) : faults));
+  const parts = decision ? describe(decision, values) : faults;
+  const untouched = [element("p", { className: "quiet" }, "With every field empty:"), parts[0]];
+  document.getElementById("answer").replaceChildren(...(touched ? parts : untouched));
   // A blend can reach most of a large tree, which would then all spring open.
-  if (unfold) markPath(new Set(nodes.map((node) => model.shownAs[node])), decision?.ends.length <= RULES_SPELLED);
+  const unfold = decision?.ends.length <= RULES_SPELLED;
+  if (touched) markPath(new Set(nodes.map((node) => model.shownAs[node])), unfold);
 }
 
 for (const field of model.fields) {

@@ -16,7 +16,11 @@ const branches = Array.from(svg.querySelectorAll(".branch"), (element) => ({
   figures: element.querySelector(".figures"),
   children: [],
 }));
-const LEGIBLE = 0.7;
+const LEGIBLE = 0.72;
+const FEW_BRANCHES = 40; // A tree of no more than these starts wholly open, however wide it is.
+const PRINTED_RULES = 200; // A longer list is printed only if the reader has opened it.
+const heading = svg.querySelector(".heading");
+let tableLeft = 0;
 let zoom = null; // Until the reader chooses one, the picture fits the page as far as is legible.
 
 const isOpen = (branch) => branch.children.length > 0 && opened.has(branch.node);
@@ -33,7 +37,7 @@ function arrange() {
       cursor += branch.padding;
     } else if (branch.shown) {
       branch.y = cursor + branch.rise;
-      cursor = branch.y + frame.below;
+      cursor = branch.y + branch.drop;
       right = Math.max(right, branch.right);
     }
   }
@@ -41,16 +45,15 @@ function arrange() {
   for (const branch of shown.filter(isOpen).reverse()) {
     branch.y = (branch.children[0].y + branch.children.at(-1).y) / 2;
   }
-  const tableLeft = right + frame.margin;
-  for (const branch of shown) place(branch, tableLeft);
-  move(svg.querySelector(".heading"), tableLeft, frame.top - frame.margin);
+  tableLeft = right + frame.margin;
+  shown.forEach(place);
   move(svg.querySelector(".notes"), 0, cursor);
   const width = Math.max(tableLeft + frame.table, frame.least) + frame.margin;
   svg.setAttribute("viewBox", `0 0 ${width} ${cursor + frame.footer}`);
   resize();
 }
 
-function place(branch, tableLeft) {
+function place(branch) {
   const { start } = branch;
   const lift = branch.parent ? branch.parent.y - branch.y : 0;
   const stop = isOpen(branch) ? branch.stop : tableLeft - frame.margin / 2;
@@ -66,12 +69,25 @@ function place(branch, tableLeft) {
 }
 
 const fittingZoom = () => Math.min(1.15, (canvas.clientWidth - 1) / svg.viewBox.baseVal.width);
-const currentZoom = () => zoom ?? Math.max(LEGIBLE, fittingZoom());
+const currentZoom = () => zoom ?? (fittingZoom() > 0.8 * LEGIBLE ? fittingZoom() : LEGIBLE);
 
 function resize() {
   const { width, height } = svg.viewBox.baseVal;
   svg.setAttribute("width", width * currentZoom());
   svg.setAttribute("height", height * currentZoom());
+  pinHeading(canvas.scrollTop);
+}
+
+function pinHeading(scrolled) {
+  move(heading, tableLeft, frame.top - frame.margin + scrolled / currentZoom());
+}
+
+// So that the table is in sight from the start, tests too far to the right begin folded.
+function foldToPage() {
+  const room = Math.max(canvas.clientWidth, 1000) / (1.1 * LEGIBLE) - frame.table - 2 * frame.margin;
+  for (const branch of branches.slice(1)) {
+    if (branch.children.some((child) => child.right > room)) opened.delete(branch.node);
+  }
 }
 
 function zoomTo(wanted) {
@@ -133,4 +149,13 @@ for (const [id, action] of Object.entries({
   document.getElementById(id).addEventListener("click", action);
 }
 addEventListener("resize", resize);
+addEventListener("beforeprint", () => {
+  pinHeading(0);
+  const rules = document.querySelector("#rules details");
+  rules.open ||= rules.querySelectorAll("tr").length <= PRINTED_RULES;
+});
+canvas.addEventListener("scroll", resize);
+if (branches.length > FEW_BRANCHES) foldToPage();
 arrange();
+canvas.classList.add("arranged");
+resize();
