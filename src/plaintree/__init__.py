@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from plaintree.errors import InputError
     from plaintree.estimators import C45Classifier, CARTClassifier, ID3Classifier, TreeClassifier
     from plaintree.files import read_table
+    from plaintree.judge.api import assess, evaluate, size_table
     from plaintree.learn.measures import entropy, information_gain, rank_splits
     from plaintree.tree.model import Tree
     from plaintree.tree.storage import load
@@ -23,17 +24,21 @@ __all__ = [
     "InputError",
     "Tree",
     "TreeClassifier",
+    "assess",
     "entropy",
+    "evaluate",
     "information_gain",
     "load",
     "rank_splits",
     "read_table",
+    "size_table",
 ]
 
 _HOMES = {
     "errors": ["InputError"],
     "estimators": ["C45Classifier", "CARTClassifier", "ID3Classifier", "TreeClassifier"],
     "files": ["read_table"],
+    "judge.api": ["assess", "evaluate", "size_table"],
     "learn.measures": ["entropy", "information_gain", "rank_splits"],
     "tree.model": ["Tree"],
     "tree.storage": ["load"],

@@ -86,6 +86,10 @@ class TableWriter:
         return pc.if_else(pc.match_substring_regex(cells, r'[",;\t\r\n]'), quoted, cells)
 
 
+def is_parquet(path: Location | None) -> bool:
+    return path is not None and os.fspath(path).lower().endswith((".parquet", ".pq"))
+
+
 @contextmanager
 def writing_table(path: Location | None = None) -> Iterator[TableWriter]:
     """A writer to standard output, or to a file that appears only if the block succeeds."""
@@ -103,7 +107,7 @@ def writing_table(path: Location | None = None) -> Iterator[TableWriter]:
             from gzip import GzipFile
 
             stream = cast(IO[bytes], closing.enter_context(GzipFile("", "wb", 6, stream, 0)))
-        yield TableWriter(stream, name.endswith((".parquet", ".pq")), closing)
+        yield TableWriter(stream, is_parquet(path), closing)
         stream.flush()
 
 

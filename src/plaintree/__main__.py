@@ -1,0 +1,5 @@
+import sys
+
+from plaintree.cli import main
+
+sys.exit(main())

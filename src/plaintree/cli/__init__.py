@@ -1,0 +1,80 @@
+"""The command line. Each command imports what it needs only when it runs, so it starts at once."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from plaintree.cli import terminal
+from plaintree.cli.commands import commands
+from plaintree.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit status. With no arguments, it takes over the process."""
+    if arguments is None:
+        _prepare_process()
+        arguments = sys.argv[1:]
+    try:
+        with warnings.catch_warnings(), terminal.progress_shown():
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            with commands.make_context("plaintree", list(arguments) or ["--help"]) as context:
+                commands.invoke(context)
+            sys.stdout.flush()
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # The reader has all that it wants.
+        _discard_output()
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "plaintree"
+        return _refuse(f"{error.format_message()} See `{command} --help`.")
+    except InputError as error:
+        return _refuse(terminal.as_options(str(error)))
+    except OSError as error:
+        if error.filename is None:
+            _discard_output()
+        place = f"{error.filename}: " if error.filename else ""
+        return _refuse(f"{place}{error.strerror or error}.")
+    except MemoryError:
+        return _refuse("There is not enough memory. Use fewer rows or columns, or a smaller tree.")
+    return 0
+
+
+class _Absent:
+    """PyArrow and Numba load these packages if they can, which takes longer than a small job.
+
+    A None in `sys.modules` would not do: PyArrow's compiled import takes it for the module.
+    """
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("pandas", "scipy"):
+            raise ModuleNotFoundError(f"The command line does without {name}.", name=name)
+
+
+def _prepare_process() -> None:
+    sys.meta_path.insert(0, _Absent())
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Leaving by an exception removes any half-written draft.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+def _refuse(message: str) -> int:
+    terminal.tell(f"Error: {message}")
+    return BAD_INPUT
+
+
+def _discard_output() -> None:
+    """Python flushes on exit, and would complain again of what cannot be written."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

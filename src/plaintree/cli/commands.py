@@ -1,0 +1,128 @@
+"""The commands and their options. The work is done in the modules that they import."""
+
+from typing import Any
+
+import click
+from click import argument, option
+
+from plaintree import __version__
+from plaintree.cli import options
+from plaintree.cli.exporting import FORMATS
+
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="plaintree", message="%(prog)s %(version)s")
+def commands() -> None:
+    """Learn one classification tree that a person can read, check and deploy.
+
+    \b
+      plaintree fit loans.csv --target repaid --save model.json --report tree.html
+      plaintree predict model.json new.csv --output scored.csv
+
+    A TABLE is a CSV, Excel, Parquet, JSON Lines or ARFF file, a folder of them, or - for
+    standard input.
+    """
+
+
+@commands.command(short_help="Learn a tree from a table, and say how accurate it is.")
+@argument("table")
+@options.roles
+@option("--save", metavar="MODEL.json", help="Save the tree, for predict and export.")
+@option("--report", metavar="TREE.html", help="Write a report that opens in a browser.")
+@option(
+    "--algorithm",
+    type=click.Choice(["auto", "cart", "id3", "c45"], case_sensitive=False),
+    default="auto",
+    help="The default, auto, learns a small, accurate tree with no tuning.",
+)
+@options.parameters
+@option("--group", metavar="COL", help="Rows that share this column's value stay in one fold.")
+@option("--test", metavar="TABLE", help="Score this table, in place of cross-validation.")
+@option("--no-estimate", is_flag=True, help="Do not estimate the accuracy.")
+@options.reading
+def fit(**given: Any) -> None:
+    """Learn a tree from TABLE. Print it, with its accuracy on rows that it did not train on."""
+    from plaintree.cli import fitting
+
+    fitting.fit(given)
+
+
+@commands.command(short_help="Add a saved tree's answers to a table.")
+@argument("model")
+@argument("table")
+@option("--output", "-o", metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")
+@option("--explain", is_flag=True, help="Add a column that says why, with the row's own values.")
+@options.reading
+def predict(**given: Any) -> None:
+    """Write TABLE as CSV, with MODEL's prediction, its probability and its rule for each row."""
+    from plaintree.cli import scoring
+
+    scoring.predict(given)
+
+
+@commands.command(short_help="Measure a saved tree on a table with true labels.")
+@argument("model")
+@argument("table")
+@option("--target", metavar="COL", help="The true labels.  [default: as in training]")
+@options.weight
+@options.reading
+def evaluate(**given: Any) -> None:
+    """Compare MODEL's predictions for TABLE with the true labels."""
+    from plaintree.cli import scoring
+
+    scoring.evaluate(given)
+
+
+@commands.command(short_help="Write a saved tree as rules, a picture, SQL or code.")
+@argument("model")
+@option(
+    "--to",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="The format.  [default: by the name of --output, or text]",
+)
+@option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+@option(
+    "--dialect",
+    metavar="NAME",
+    help="sqlite, duckdb, postgres, mysql, sqlserver, bigquery, snowflake or spark. (sql)  "
+    "[default: duckdb]",
+)
+@option("--table", metavar="NAME", help="The table to select from. (sql)  [default: data]")
+@option(
+    "--expression",
+    is_flag=False,
+    flag_value="prediction",
+    metavar="[ANSWER]",
+    help="One bare expression: prediction, probability, rule or probability_CLASS. (sql)",
+)
+@option(
+    "--max-leaves",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Fold the picture to N leaves. (svg, dot, mermaid)",
+)
+@option("--title", metavar="TEXT", help="The report's heading. (html)")
+def export(**given: Any) -> None:
+    """Write MODEL in another form. Each gives the same answers as predict."""
+    from plaintree.cli import exporting
+
+    exporting.export(**given)
+
+
+@commands.command(short_help="Rank the columns by how well each alone splits the classes.")
+@argument("table")
+@options.roles
+@options.reading
+def splits(**given: Any) -> None:
+    """Print each column's best split of TABLE, with its gain, gain ratio and Gini decrease."""
+    from plaintree.cli import fitting
+
+    fitting.splits(given)

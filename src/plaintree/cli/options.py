@@ -1,0 +1,95 @@
+"""Options that several commands share, and the learners' parameters."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+from click import Choice, option
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for add in reversed(options):
+            command = add(command)
+        return command
+
+    return decorate
+
+
+def _columns(name: str, purpose: str) -> Decorator:
+    return option(name, metavar="COL", multiple=True, help=f"{purpose} Repeatable.")
+
+
+def _count_or_share(text: str) -> float:
+    try:
+        return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number.") from None
+
+
+weight = option("--weight", metavar="COL", help="A column of weights: 3 acts as three rows.")
+
+roles = _together(
+    option("--target", metavar="COL", help="The column to predict.  [default: the last]"),
+    _columns("--ignore", "Leave a column out."),
+    _columns("--keep", "Keep a column that looks like an identifier."),
+    _columns("--categorical", "A column's numbers are codes."),
+    _columns("--numeric", "A column is numbers, in spite of leading zeros."),
+    weight,
+)
+
+reading = _together(
+    option("--missing", metavar="TEXT", multiple=True, help="This text means unknown. Repeatable."),
+    option("--no-header", "header", flag_value=False, default=True, help="The first row is data."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
+    option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252."),
+    option("--decimal", type=Choice(["point", "comma"]), help="The mark in numbers like 1,234."),
+    option("--date-order", type=Choice(["dmy", "mdy"]), help="The order in dates like 01/02/2024."),
+    option("--keep-case", is_flag=True, help="Keep spellings like Yes and YES apart."),
+)
+
+parameters = _together(
+    option("--max-leaf-nodes", type=int, metavar="N", help="At most N leaves. (auto, cart)"),
+    option("--max-depth", type=int, metavar="N", help="At most N tests deep. (auto, cart, id3)"),
+    option(
+        "--min-samples-leaf",
+        type=_count_or_share,
+        metavar="N",
+        help="At least N rows in a leaf. (auto, cart, c45)",
+    ),
+    option(
+        "--cost",
+        "costs",
+        type=(str, str, float),
+        multiple=True,
+        metavar="ACTUAL PREDICTED COST",
+        help="The cost of one mistake; others cost 1. Repeatable. (auto)",
+    ),
+    option(
+        "--class-weight",
+        multiple=True,
+        metavar="balanced|CLASS=WEIGHT",
+        help="Weigh classes equally, or one as given. Repeatable. (auto, cart)",
+    ),
+    option("--random-state", type=int, metavar="N", help="The seed. (auto)  [default: 0]"),
+    option(
+        "--criterion",
+        type=Choice(["gini", "entropy", "log_loss"]),
+        help="What a split lowers. (cart)  [default: gini]",
+    ),
+    option(
+        "--min-samples-split",
+        type=_count_or_share,
+        metavar="N",
+        help="Split only nodes of N rows or more. (cart)",
+    ),
+    option("--min-impurity-decrease", type=float, metavar="X", help="The least gain. (cart)"),
+    option("--ccp-alpha", type=float, metavar="X", help="Prune at this price per leaf. (cart)"),
+    option(
+        "--confidence", type=float, metavar="X", help="Lower prunes more. (c45)  [default: 0.25]"
+    ),
+    option("--prune/--no-prune", default=None, help="Whether to prune. (c45)  [default: prune]"),
+    option("--n-jobs", type=int, metavar="N", help="Threads to use.  [default: all cores]"),
+)

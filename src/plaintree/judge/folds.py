@@ -1,0 +1,181 @@
+"""Dividing a table into rows to learn from and rows to score.
+
+A row's fold follows from its content, never from its place, so any row order gives the same folds.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.schema import UNSEEN, is_missing
+from plaintree.table.cells import cells_of
+from plaintree.table.training import Table, one_column
+
+N_FOLDS = 5
+HOLD_OUT_ROWS = 25_000  # From here, one fold has enough rows for a narrow interval.
+_MANY_GROUPS = 1_000
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Pairs of tables, to learn from and to score, each made when it is asked for."""
+
+    method: str
+    count: int
+    pair: Callable[[int], tuple[Table, Table]]
+    n_cases: int | None = None  # Where a row of the table stands for many.
+
+    def __iter__(self) -> Iterator[tuple[Table, Table]]:
+        return map(self.pair, range(self.count))
+
+
+def group_numbers(groups: Any, n_rows: int, sample_weight: Any = None) -> np.ndarray:
+    """A number for the group of each row of a training table. A blank is a group of its own."""
+    positions, distinct = cells_of(one_column(groups, "groups"), "groups").factorized()
+    weighed = (
+        np.asarray(sample_weight, float) > 0 if np.ndim(sample_weight) else np.ones(n_rows) > 0
+    )
+    if len(positions) != len(weighed):
+        raise InputError(
+            f"There are {len(weighed):,} rows but {len(positions):,} groups. Give one per row."
+        )
+    positions = positions[weighed]  # The table has no rows of weight 0.
+    blank = np.array([is_missing(cell) for cell in distinct], bool)[positions]
+    return np.where(blank, len(distinct) + np.arange(n_rows), positions)
+
+
+def trials_of(table: Table, groups: np.ndarray | None = None) -> Trials | None:
+    """Stratified folds, or one of them if the table is large. None for a single row."""
+    content = _content_hashes(table)
+    keys = _mix(content + table.labels.astype(np.uint64))
+    if table.weights is not None:
+        keys = _mix(keys ^ table.weights.view(np.uint64))
+    by_group = " by group" * (groups is not None)
+    if groups is None:
+        distinct, counts = np.unique(content, return_counts=True)
+        repeated = counts[counts > 1].sum() / len(table)
+        if repeated > 0.01 and _too_varied_for_chance(table):
+            # A copy on each side would be scored from memory. A very common row is no copy.
+            alike = distinct.searchsorted(content)
+            common = counts[alike] > max(10, len(table) // 50)
+            groups = np.where(common, len(counts) + np.arange(len(table)), alike)
+        elif repeated >= 0.5 and _has_whole_weights(table):
+            return _divide_counts(table, keys)
+    folds = _deal(keys, table.labels) if groups is None else _deal_groups(keys, table, groups)
+    n_folds = int(folds.max()) + 1
+    if n_folds == 1 and by_group:
+        raise InputError("All rows are in one group, so none can be held out. Give two or more.")
+    if n_folds == 1:
+        return None
+
+    def pair(fold: int) -> tuple[Table, Table]:
+        return _as_learned(_rows(table, folds != fold), _rows(table, folds == fold))
+
+    # With few groups, one fold would say little, however many rows it has.
+    if len(table) >= HOLD_OUT_ROWS and (groups is None or len(np.unique(groups)) >= _MANY_GROUPS):
+        return Trials(f"a hold-out{by_group}", 1, pair)
+    return Trials(f"{n_folds}-fold cross-validation{by_group}", n_folds, pair)
+
+
+def _mix(bits: np.ndarray) -> np.ndarray:
+    """Scatter 64 bits, so that near values get unrelated ones."""
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(29))
+
+
+def _content_hashes(table: Table) -> np.ndarray:
+    hashes = np.ones(len(table), np.uint64)
+    for start in range(0, len(table), 16_384):  # A piece stays in the cache.
+        span = slice(start, start + 16_384)
+        for column in table.matrix[span].T:
+            values = np.where(np.isnan(column), np.nan, column.astype(float) + 0.0)
+            hashes[span] = _mix(hashes[span] + values.view(np.uint64) + np.uint64(1))
+    return hashes
+
+
+def _too_varied_for_chance(table: Table) -> bool:
+    """Whether chance would make no two rows alike, so that rows alike are copies of one case."""
+    pairs = len(table) ** 2 / 2
+    for column in table.matrix.T:
+        pairs *= float(((np.unique(column, return_counts=True)[1] / len(table)) ** 2).sum())
+        if pairs < 1:
+            return True
+    return False
+
+
+def _has_whole_weights(table: Table) -> bool:
+    weights = table.weights
+    return weights is not None and weights.sum() < 2**53 and not (weights % 1).any()
+
+
+def _deal(keys: np.ndarray, *strata: np.ndarray) -> np.ndarray:
+    """Shuffle by key within each stratum, and deal the items out in turn."""
+    order = np.argsort(keys)
+    ordered = keys[order]
+    if (ordered[1:] == ordered[:-1]).any():
+        # Equal items are shuffled apart. Dealt side by side, they would make each fold a
+        # miniature of the others, and noise would look learnable.
+        rank = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
+        order = order[np.argsort(_mix(ordered + rank.astype(np.uint64)))]
+    order = order[np.lexsort([stratum[order] for stratum in strata])]
+    folds = np.empty(len(keys), np.int8)
+    folds[order] = np.arange(len(keys)) % N_FOLDS
+    return folds
+
+
+def _deal_groups(keys: np.ndarray, table: Table, groups: np.ndarray) -> np.ndarray:
+    """Groups are stratified by their commonest class, and by size within it."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    group_keys = np.zeros(len(sizes), np.uint64)
+    np.add.at(group_keys, group, keys)
+    cells, counts = np.unique(group * len(table.classes) + table.labels, return_counts=True)
+    owner, label = np.divmod(cells, len(table.classes))
+    commonest = np.lexsort((-counts, owner))[np.searchsorted(owner, np.arange(len(sizes)))]
+    return _deal(_mix(group_keys), -sizes, label[commonest])[group]
+
+
+def _divide_counts(table: Table, keys: np.ndarray) -> Trials:
+    """In a table of counts, a row stands for many cases, and each goes to a fold of its own."""
+    table = table.take(np.argsort(keys))
+    assert table.weights is not None
+    counts = table.weights.astype(np.int64)
+    held = np.random.default_rng(0).multinomial(counts, [1 / N_FOLDS] * N_FOLDS).T
+    folds = [part for part in held if 0 < part.sum() < counts.sum()]
+
+    def pair(fold: int) -> tuple[Table, Table]:
+        parts = (counts - folds[fold], folds[fold])
+        train, test = (_rows(replace(table, weights=n.astype(float)), n > 0) for n in parts)
+        return _as_learned(train, test)
+
+    return Trials(f"{len(folds)}-fold cross-validation", len(folds), pair, int(counts.sum()))
+
+
+def _rows(table: Table, marked: np.ndarray) -> Table:
+    """A copy of some rows, column by column as learners read them."""
+    rows = np.flatnonzero(marked)
+    if not table.matrix.flags.f_contiguous:
+        return table.take(rows)
+    part = replace(table, matrix=table.matrix[:, :0]).take(rows)
+    return replace(part, matrix=table.matrix.T.take(rows, axis=1).T)
+
+
+def _as_learned(train: Table, test: Table) -> tuple[Table, Table]:
+    """Recode both copies with only the categories that `train` holds, as a real fit would."""
+    columns = list(train.columns)
+    for at, column in enumerate(columns):
+        if column.kind != "category":
+            continue
+        blank = len(column.categories)
+        codes = [np.nan_to_num(part.matrix[:, at], nan=blank).astype(int) for part in (train, test)]
+        held = np.bincount(codes[0], minlength=blank)[:blank] > 0
+        if held.all():
+            continue
+        recoded = np.append(np.where(held, held.cumsum() - 1, UNSEEN), np.nan)
+        train.matrix[:, at], test.matrix[:, at] = recoded[codes[0]], recoded[codes[1]]
+        kept = tuple(column.categories[code] for code in np.flatnonzero(held).tolist())
+        columns[at] = replace(column, categories=kept, spellings={})
+    return replace(train, columns=tuple(columns)), replace(test, columns=tuple(columns))

@@ -1,0 +1,110 @@
+"""Adding up predictions against true labels. This needs no learner, so it does without Numba."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plaintree.errors import InputError
+from plaintree.limits import MAX_CLASSES, check_limit
+from plaintree.schema import UNSEEN, Column, Value
+from plaintree.show.findings import estimate_text
+from plaintree.table.training import check_weights, encode_labels
+from plaintree.tree import wording
+from plaintree.tree.findings import Estimate
+from plaintree.tree.model import Tree
+
+
+class Score(Estimate):
+    """An estimate that prints as the command line prints it."""
+
+    def __repr__(self) -> str:
+        return estimate_text(self)
+
+
+class Scorecard:
+    """A confusion matrix that is filled a batch at a time."""
+
+    def __init__(self, classes: Sequence[Value], costs: np.ndarray | None = None) -> None:
+        self.classes = list(classes)  # The tree's, then any that only the scored rows have.
+        self.n_rows = 0
+        self._n_learned, self._costs = len(classes), costs
+        self._confusion = np.zeros((len(classes), len(classes)))
+
+    def positions(self, y: Any, n_rows: int) -> np.ndarray:
+        """Each label's place in `classes`, which grows to hold new ones."""
+        labels, rows = encode_labels(y)
+        if len(rows) != n_rows:
+            raise InputError(
+                f"X has {n_rows:,} rows but y has {len(rows):,} labels. Give one per row."
+            )
+        known = Column("y", "category", tuple(self.classes))
+        places = np.array([known.encode(label) for label in labels], np.int32)
+        for at in np.flatnonzero(places == UNSEEN).tolist():
+            places[at] = len(self.classes)
+            self.classes.append(labels[at])
+        check_limit(len(self.classes), MAX_CLASSES, "classes", "Check the column of true labels.")
+        return places[rows]
+
+    def add(self, actual: np.ndarray, predicted: np.ndarray, weights: Any = None) -> None:
+        if more := len(self.classes) - len(self._confusion):
+            self._confusion = np.pad(self._confusion, (0, more))
+        np.add.at(self._confusion, (actual, predicted), 1.0 if weights is None else weights)
+        self.n_rows += len(actual) if weights is None else int(np.count_nonzero(weights))
+
+    def add_labels(self, y: Any, predicted: np.ndarray, sample_weight: Any = None) -> None:
+        weights = check_weights(sample_weight, len(predicted)) if len(predicted) else None
+        self.add(self.positions(y, len(predicted)), predicted, weights)
+
+    @property
+    def error(self) -> float:
+        return max(0.0, float(1 - np.trace(self._confusion) / self._confusion.sum()))
+
+    @property
+    def cost(self) -> float | None:
+        if self._costs is None:
+            return None
+        return float((self._confusion * self._all_costs()).sum() / self._confusion.sum())
+
+    def estimate(self, method: str, tree: Tree) -> Score:
+        if not self.n_rows:
+            raise InputError("There are no labelled rows to score.")
+        totals = self._confusion.sum(axis=1)
+        shares, cheapest = totals / totals.sum(), None
+        if self._costs is not None:
+            cheapest = float((shares @ self._all_costs())[: self._n_learned].min())
+        confusion = tuple(map(tuple, self._confusion.tolist()))
+        classes, baseline = tuple(self.classes), float(shares.max())
+        score = Score(method, classes, confusion, self.n_rows, baseline, self.cost, cheapest)
+        return replace(score, cautions=(*_no_better(score, tree), *self._new_classes(totals)))
+
+    def _all_costs(self) -> np.ndarray:
+        costs = 1.0 - np.eye(len(self.classes))
+        costs[: self._n_learned, : self._n_learned] = self._costs
+        return costs
+
+    def _new_classes(self, totals: np.ndarray) -> list[str]:
+        if not (new := self.classes[self._n_learned :]):
+            return []
+        share = wording.percent(totals[self._n_learned :].sum() / totals.sum())
+        shown = ", ".join(map(repr, new[:5])) + ", ..." * (len(new) > 5)
+        return [f"{share} of these rows have a class that training never had: {shown}."]
+
+
+def _no_better(score: Estimate, tree: Tree) -> list[str]:
+    if score.cost is not None and score.baseline_cost is not None:
+        if score.cost < score.baseline_cost * (1 - 1e-9):
+            return []
+        return ["The tree is no better than always giving the cheapest answer."]
+    if score.interval[0] > score.baseline:
+        return []
+    verdict = "The tree is no better than always guessing the commonest class"
+    if score.accuracy > score.baseline + 1e-9:
+        return [f"{verdict}, as far as {wording.counted(score.n_rows, 'row')} can show."]
+    if tree.depth and len(set(tree.labels[tree.rule_leaves].tolist())) == 1:
+        return [f"{verdict}. Its probabilities may still rank the rows."]
+    recalls = [share for share in score.recall if share is not None]
+    if (mean := sum(recalls) / len(recalls)) > 1 / len(recalls) + 0.1:
+        return [f"{verdict}, in accuracy. Its mean recall per class is {wording.percent(mean)}."]
+    return [f"{verdict}."]
