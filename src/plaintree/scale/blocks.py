@@ -1,6 +1,5 @@
 """Batches of rows, each encoded on its own, and what a store of them must be able to do."""
 
-import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -52,12 +51,12 @@ class Block:
         """A random number from 0 to 1 for each row."""
         return np.random.default_rng([purpose, self.seed]).random(len(self.table))
 
-    def dumps(self) -> bytes:
+    def compacted(self) -> "Block":
         """Halved, where float32 holds every value exactly."""
         matrix = self.table.matrix
         if all(map(_fits_float32, (matrix[:64], matrix))):
             matrix = matrix.astype(np.float32)
-        return pickle.dumps(replace(self, table=replace(self.table, matrix=matrix)), 5)
+        return replace(self, table=replace(self.table, matrix=matrix))
 
 
 class Store(Protocol):

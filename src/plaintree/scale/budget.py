@@ -55,7 +55,7 @@ class Budget:
         """How many rows the in-memory grower can take, with so many levels to go."""
         per_row = 22 * width + 80  # The values, their sorted entries, and keys while sorting.
         per_node = 8 * width + 24 * n_classes + 300
-        room = self.working * 2 // 3
+        room = self.working * 4 // 5
         with_every_node = room // (per_row + per_node // 2)
         if depth is None or depth > 30:
             return max(with_every_node, 1)

@@ -13,7 +13,8 @@ import numpy as np
 from plaintree.kernel import kernel
 from plaintree.learn import search
 from plaintree.learn.records import Rules
-from plaintree.scale.tallies import Bins, Spans
+from plaintree.scale.bins import Bins
+from plaintree.scale.lens import Spans
 from plaintree.tree.importance import total_impurity
 
 _best_subset = kernel(getattr(search._best_subset, "py_func", search._best_subset))

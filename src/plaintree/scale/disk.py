@@ -1,5 +1,7 @@
 """The store for one machine: blocks in a temporary file, and passes shared among threads."""
 
+import mmap
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +11,6 @@ from itertools import chain
 from threading import Event, Lock
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from plaintree.errors import InputError
@@ -17,6 +18,10 @@ from plaintree.files.options import Progress
 from plaintree.scale.blocks import Block, Piece, Roles, Summary, encode_block, in_blocks
 from plaintree.scale.budget import Budget
 from plaintree.threads import Crew, thread_count
+
+_ALIGNMENT = 64
+
+Place = list[slice]  # Where in the file a pickle is, and then each of its arrays.
 
 
 class Shelf:
@@ -26,26 +31,35 @@ class Shelf:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`.
         self._lock = Lock()
 
-    def put(self, data: bytes) -> tuple[int, int]:
-        """Returns the place to `get` it from."""
-        with self._lock:
-            start, rest = self._file.seek(0, 2), memoryview(data)
-            try:
-                while rest:
-                    rest = rest[self._file.write(rest) :]
-            except OSError as error:
-                raise InputError(
-                    f"A temporary file in {tempfile.gettempdir()} cannot be written: "
-                    f"{error.strerror}. Set TMPDIR to a folder with room for 16 bytes per cell."
-                ) from None
-        return start, len(data)
+    def put(self, thing: Any) -> Place:
+        arrays: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(thing, 5, buffer_callback=arrays.append)
+        try:
+            with self._lock:
+                return [self._append(part) for part in (outline, *(a.raw() for a in arrays))]
+        except OSError as error:
+            raise InputError(
+                f"A temporary file in {tempfile.gettempdir()} cannot be written: "
+                f"{error.strerror}. Set TMPDIR to a folder with room for 16 bytes per cell."
+            ) from None
 
-    def get(self, place: tuple[int, int]) -> Any:
-        data = np.empty(place[1], np.uint8).data
-        with self._lock:
-            self._file.seek(place[0])
-            self._file.readinto(data)
-        return pickle.loads(data)
+    def _append(self, data: Any) -> slice:
+        start, rest = self._file.tell(), memoryview(data)
+        if rest:
+            start = self._file.seek(-start % _ALIGNMENT, os.SEEK_CUR)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+        return slice(start, start + len(data))
+
+    def get(self, place: Place) -> Any:
+        """Its arrays are mapped privately, so a pass reads only the columns that it uses."""
+        offset = place[0].start - place[0].start % mmap.ALLOCATIONGRANULARITY
+        length = place[-1].stop - offset
+        mapped = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_COPY, offset=offset)
+        outline, *arrays = (
+            memoryview(mapped)[at.start - offset : at.stop - offset] for at in place
+        )
+        return pickle.loads(outline, buffers=arrays)
 
     def close(self) -> None:
         self._file.close()
@@ -56,7 +70,7 @@ class DiskStore:
         self._budget, self._n_threads = budget, thread_count(n_jobs, 2**40)
         self._progress = progress or (lambda stage, share: None)
         self._shelf = Shelf()
-        self._places: list[tuple[int, int]] = []
+        self._places: list[Place] = []
 
     def close(self) -> None:
         self._shelf.close()
@@ -71,7 +85,7 @@ class DiskStore:
 
         def keep(tables: Iterator[pa.Table]) -> None:
             for table in tables:
-                self._places.append(self._shelf.put(encode_block(table, roles).dumps()))
+                self._places.append(self._shelf.put(encode_block(table, roles).compacted()))
 
         self._share(keep, counted())
         pa.default_memory_pool().release_unused()
@@ -94,13 +108,13 @@ class DiskStore:
         finish: Callable[[int, Iterator[Piece], Crew], Summary],
         check_bytes: Callable[[int], None],
     ) -> list[Summary]:
-        groups: list[list[tuple[int, int]]] = [[] for _ in range(n_groups)]
+        groups: list[list[Place]] = [[] for _ in range(n_groups)]
         results, size = [], 0
         with closing(Shelf()) as shelf:
 
             def deal(blocks: Iterator[Block]) -> None:
                 for group, piece in chain.from_iterable(map(pieces_of, blocks)):
-                    groups[group].append(shelf.put(pickle.dumps(piece, 5)))
+                    groups[group].append(shelf.put(piece))
 
             self.summarise("Sorting rows by node", deal, lambda *_: None)
             with Crew(self._n_threads) as crew:

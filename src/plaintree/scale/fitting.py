@@ -18,8 +18,8 @@ from plaintree.scale.blocks import Block, Roles, Store
 from plaintree.scale.budget import Budget
 from plaintree.scale.growing import StreamGrower
 from plaintree.scale.sampling import gather, sample
+from plaintree.scale.selection import Selection
 from plaintree.scale.survey import Survey, View, survey
-from plaintree.scale.tallies import Selection
 from plaintree.schema import Column
 from plaintree.table.frames import as_frame
 from plaintree.table.training import Table, class_factors, column_positions

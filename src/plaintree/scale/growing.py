@@ -11,12 +11,14 @@ from plaintree.learn.cart import Cart
 from plaintree.learn.grower import Level, Units, in_units, units_per_weight
 from plaintree.learn.id3 import Id3
 from plaintree.learn.records import CANDIDATE, NONE
+from plaintree.scale.bins import Bins, Histogram
 from plaintree.scale.blocks import Block, Store
 from plaintree.scale.budget import Budget
 from plaintree.scale.cuts import NodeSearch, Test, joined
+from plaintree.scale.lens import Lens, Spans
+from plaintree.scale.selection import Selection
 from plaintree.scale.subtrees import Finisher, Grown, Growth, check_unchanged, grafted
 from plaintree.scale.survey import Survey, View
-from plaintree.scale.tallies import Bins, Histogram, Lens, Selection, Spans
 from plaintree.tree.layout import LEAF, Layout
 
 _PARTS_PER_DOUBT = 16  # At least, so that a look narrows the search.
@@ -70,7 +72,7 @@ class StreamGrower:
         self.rules = learner.rules(found.n_rows, units)
         self.room = max(budget.summary // (8 * len(root) + 24), 8)  # Bins or spans in a summary.
         self.bins = Bins(view.columns, found.glimpse, self.room)
-        if len(self.bins.edges) * 8 * len(root) > budget.model:
+        if self.bins.total * 8 * len(root) > budget.model:
             widest = view.columns[self.bins.sizes.argmax()].name
             raise InputError(
                 f"Counting {self.n_classes:,} classes for each value of {widest!r} and the other "
@@ -87,7 +89,7 @@ class StreamGrower:
             sizes = {node: self._rows(top.tallies[node]) for node in level if self._is_open(node)}
             small += [node for node, size in sizes.items() if size <= most]
             large = np.array([node for node, size in sizes.items() if size > most], np.intp)
-            layout, step = top.layout(), max(1, self.room // len(self.bins.edges))
+            layout, step = top.layout(), max(1, self.room // self.bins.total)
             for nodes in (large[at : at + step] for at in range(0, len(large), step)):
                 searches = self._search(self._select(layout, nodes), f"Level {depth + 1}")
                 candidates = np.zeros((len(self.view.columns), len(nodes)), CANDIDATE)

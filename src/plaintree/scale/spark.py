@@ -97,7 +97,7 @@ def _encode(
 ) -> Iterator[pa.RecordBatch]:
     for table in in_blocks(batches, size):
         block = _or_error(encode_block, table.rename_columns(names), roles)
-        data = block.dumps() if isinstance(block, Block) else pickle.dumps(block)
+        data = pickle.dumps(block.compacted() if isinstance(block, Block) else block, 5)
         yield pa.record_batch([pa.array([data], pa.binary())], ["block"])
 
 

@@ -13,7 +13,7 @@ from plaintree.learn.grower import Grower, Units
 from plaintree.learn.id3 import Id3
 from plaintree.learn.thresholds import between
 from plaintree.scale.blocks import Block
-from plaintree.scale.tallies import Selection, by_column
+from plaintree.scale.selection import Selection, by_column
 from plaintree.table.training import Table
 from plaintree.threads import Crew
 from plaintree.tree.layout import Layout, ranges, starts_of

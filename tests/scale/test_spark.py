@@ -1,0 +1,194 @@
+"""Real Spark, on loopback, with two executor processes."""
+
+import datetime as dt
+import os
+import shutil
+import sys
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from export_checks import ROW_ID, Answers, assert_agrees, sql_answers
+from scale_checks import Tiny, assert_same_tree, awkward_table, in_memory, random_cart
+from shared_data import load_set
+
+from plaintree import C45Classifier, CARTClassifier, InputError
+from plaintree.learn.c45 import C45
+from plaintree.learn.cart import Cart
+from plaintree.learn.id3 import Id3
+from plaintree.scale.fitting import Fitting, roles_for
+
+pytestmark = [pytest.mark.filterwarnings("ignore:.*continuous"), pytest.mark.xdist_group("spark")]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    pyspark = pytest.importorskip("pyspark")
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+    scratch = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.master.rest.enabled": "false",
+        "spark.local.dir": str(scratch),
+        "spark.sql.warehouse.dir": str(scratch),
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.executorEnv.PYTHONPATH": os.path.dirname(os.path.dirname(__file__)),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_HOME", os.path.dirname(pyspark.__file__))
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+        with builder.config(map=settings).getOrCreate() as session:
+            session.sparkContext.setLogLevel("OFF")
+            yield session
+
+
+def fit_on_spark(learner, frame, budget):
+    from plaintree.scale.spark import SparkStore
+
+    roles = roles_for(learner, "y", "w" if "w" in frame.columns else None)
+    with closing(SparkStore(frame, roles, budget)) as store:
+        return Fitting(learner, store, budget, "y").fit()
+
+
+def test_there_are_two_executor_processes(spark):
+    def parent(_):
+        return [os.getppid()]
+
+    parents = spark.sparkContext.parallelize(range(2), 2).barrier().mapPartitions(parent).collect()
+    assert len(set(parents)) == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_tables(spark, seed):
+    rng = np.random.default_rng(seed)
+    weights = [None, "whole", "fractional"][seed % 3]
+    table = awkward_table(rng, 150, 2 + seed % 2, weights)
+    learner = random_cart(rng, weights != "fractional") if seed % 5 else Id3(max_depth=3)
+    frame = spark.createDataFrame(table)
+    frame = frame.repartitionByRange(3, "y") if seed % 2 else frame.repartition(2)
+    found = fit_on_spark(learner, frame, Tiny(summary_bytes=50_000, capacity=80))
+    assert_same_tree(found, in_memory(learner, table))
+
+
+@pytest.mark.parametrize(
+    ("learner", "order", "n_partitions"), [(Cart(), "age", 2), (Id3(max_depth=2), "y", 10)]
+)
+def test_adult(spark, learner, order, n_partitions):
+    X, y = load_set("adult")
+    table = pa.Table.from_pandas(X.drop(columns="fnlwgt").assign(y=y))
+    frame = spark.createDataFrame(table).repartitionByRange(n_partitions, order, "hours-per-week")
+    budget = Tiny(block_bytes=400_000, summary_bytes=4_000_000, capacity=15_000)
+    assert_same_tree(fit_on_spark(learner, frame, budget), in_memory(learner, table))
+
+
+def test_tasks_that_fail_once_give_the_same_tree(spark, tmp_path, monkeypatch):
+    from plaintree.scale.spark import SparkStore
+
+    def fail_once(items):
+        from pyspark import TaskContext
+
+        task = TaskContext.get()
+        for at, item in enumerate(items):
+            if at == 1 and task.partitionId() == 0 and task.attemptNumber() == 0:
+                (tmp_path / str(task.stageId())).touch()
+                raise OSError("lost, part of the way through")
+            yield item
+
+    def summarise(self, stage, summary_of, merge, real=SparkStore.summarise):
+        return real(self, stage, lambda blocks: summary_of(fail_once(blocks)), merge)
+
+    def regroup(self, n_groups, pieces_of, finish, check, real=SparkStore.regroup):
+        def flaky_finish(group, pieces, crew):
+            return finish(group, fail_once(pieces), crew)
+
+        return real(self, n_groups, pieces_of, flaky_finish, check)
+
+    monkeypatch.setattr(SparkStore, "summarise", summarise)
+    monkeypatch.setattr(SparkStore, "regroup", regroup)
+    x = np.random.default_rng(0).normal(size=(2, 300))
+    table = pa.table({"a": x[0], "b": x[1], "y": x[0] + x[1] / 3 > 0})
+    frame = spark.createDataFrame(table).repartition(2)
+    found = fit_on_spark(Cart(), frame, Tiny(capacity=250))
+    assert_same_tree(found, in_memory(Cart(), table))
+    assert len(list(tmp_path.iterdir())) >= 4  # The survey, a count, a look and the finish.
+
+
+def awkward_rows():
+    rng = np.random.default_rng(3)
+    words = ["it's", '"q"', "a\\b", "${x}", "纹理", "A", "a", "a ", "x\ny", None]
+    rows = [
+        {
+            "a.b `c`": None if rng.random() < 0.1 else float(rng.normal()),
+            "Prediction": words[rng.integers(len(words))],
+            "n": None if rng.random() < 0.1 else int(rng.integers(9)),
+            "day": dt.date(2020, 1, 1) + dt.timedelta(int(rng.integers(50))),
+            "flag": bool(rng.integers(2)),
+        }
+        for _ in range(120)
+    ]
+    return rows, [words[at] for at in rng.integers(0, 4, len(rows))]
+
+
+def numbered_frame(spark, rows):
+    return spark.createDataFrame(
+        pa.Table.from_pylist([{ROW_ID: at} | row for at, row in enumerate(rows)])
+    )
+
+
+@pytest.mark.parametrize("learner", [Cart(max_depth=6), Id3(max_depth=2), C45()])
+def test_scoring_and_the_sql_export_agree_with_the_tree(spark, learner):
+    rows, labels = awkward_rows()
+    tree = learner.fit(learner.table(rows, labels))
+    rows += [rows[0] | {"Prediction": "unseen"}, dict.fromkeys(rows[0])]
+    frame = numbered_frame(spark, rows)
+    frame.createOrReplaceTempView("input")
+    scored, queried = tree.predict(frame), spark.sql(tree.to_sql("input", "spark"))
+    assert scored.columns[:9] == queried.columns[:9]  # SQL cannot name a column "${x}".
+    assert scored.columns[:7] == [*frame.columns, "tree_prediction"]
+    for result in (scored, queried):
+        assert_agrees(tree, rows, sql_answers(tree, sorted(result.collect()), len(frame.columns)))
+
+
+def test_the_estimators_take_and_give_spark_frames(spark):
+    rows, _ = awkward_rows()
+    labels, weights = [at % 3 for at in range(len(rows))], [1 + at % 2 for at in range(len(rows))]
+    table = pa.Table.from_pylist(rows).append_column("y", [labels]).append_column("w", [weights])
+    model = CARTClassifier(max_depth=4).fit(spark.createDataFrame(table), "y", "w")
+    assert_same_tree(model.tree_, in_memory(Cart(max_depth=4), table))
+    scored = sorted(model.predict_proba(numbered_frame(spark, rows)).collect())
+    found = Answers(*([row[name] for row in scored] for name in ("tree_prediction", "rule")), None)
+    assert_agrees(model.tree_, rows, found)
+    assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_a_default_answers_for_unseen_categories(spark):
+    tree = C45Classifier().fit([{"c": "p"}, {"c": "q"}] * 4, ["a", "b"] * 4).tree_
+    scored = tree.predict(spark.createDataFrame(pa.table({"c": ["q", "new"]})), default=None)
+    assert [row.prediction for row in scored.collect()] == ["b", None]
+    with pytest.raises(InputError, match="no column 'c'"):
+        tree.predict(spark.range(1))
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT id, id / 7 AS y FROM range(9)", "continuous"),
+        ("SELECT id, nullif(id % 3, 0) AS y FROM range(9)", "3 missing labels"),
+        ("SELECT id, id AS y FROM range(0)", "no rows"),
+        ("SELECT id, id AS yy FROM range(9)", "no column 'y'"),
+        ("SELECT array(id) AS x, id AS y FROM range(9)", "'x' has a cell that is not a single"),
+    ],
+)
+def test_bad_input_is_an_input_error_on_the_driver(spark, query, message):
+    with pytest.raises(InputError, match=message):
+        CARTClassifier().fit(spark.sql(query), "y")
