@@ -85,7 +85,7 @@ def test_a_model_trained_on_a_frame(save):
     columns = [Column("a", "category", (" x", "?")), Column("b", "category", (1, 2))]
     table = read_file(save("a,b\nx,1.0\n?,NA\nnew,2\n"), columns=columns).table
     assert list(map(columns[0].encode, table["a"].to_pylist())) == [0, 1, -1]
-    assert table["b"].to_pylist() == ["1.0", None, "2"]
+    assert table["b"].to_pylist() == [1, None, 2]
 
 
 def test_columns_without_names_go_by_position(save, model):
@@ -106,3 +106,12 @@ def test_true_labels_are_spelled_as_the_classes(save, model):
 def test_a_blank_line_in_a_single_column_is_a_row(save, model):
     table = read_file(save("Size\n1\n\n2\n"), columns=model[:1]).table
     assert table["Size"].to_pylist() == [1, None, 2]
+
+
+def test_categories_that_are_numbers_or_dates_are_found_in_any_notation(save):
+    columns = [Column("n", "category", (1.5, 1200.0)), Column("d", "category", ("2024-03-13",))]
+    table = read_file(save("n;d\n1,50;13.03.2024\n1.200,00;13.03.2024\n"), columns=columns).table
+    codes = [[column.encode(cell) for cell in table[column.name].to_pylist()] for column in columns]
+    assert codes == [[0, 1], [0, 0]]
+    strays = read_file(save("n,d\n1.5,never\nmany,2024-03-13\n"), columns=columns).table
+    assert strays.to_pydict() == {"n": ["1.5", "many"], "d": ["never", "2024-03-13"]}

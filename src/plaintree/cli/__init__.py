@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs only when it runs, so it starts at once."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -60,6 +62,9 @@ class _Absent:
 
 def _prepare_process() -> None:
     sys.meta_path.insert(0, _Absent())
+    # Most of a small job is importing, and the collector would search those objects in vain.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -64,7 +64,7 @@ class _Pass:
             self._blank[column.title] += int(np.isnan(values).sum())
             if column.kind == "category" and (unseen := values == UNSEEN).any():
                 self._unseen[column.title] += int(unseen.sum())
-                self._example.setdefault(column.title, cells[int(unseen.argmax())].as_py()[:40])
+                self._example.setdefault(column.title, str(cells[int(unseen.argmax())])[:40])
         return frame, scoring
 
     def notes(self) -> list[str]:

@@ -25,12 +25,15 @@ _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def choose_encoding(file: File, given: str | None, notes: list[str]) -> tuple[str, bool]:
-    """The file's encoding, and whether it holds a quotation mark."""
+    """The file's encoding, and whether a quoted cell might hold a line break, which is slower."""
     sample, quoted = b"", False
     wide = b"\0" in file.start[:2] or file.start[:2] in (codecs.BOM_LE, codecs.BOM_BE)
+    # Many programs quote the names and nothing else.
+    names_line = re.match(rb'"[^"\r\n]*"(?:[,;\t|]"[^"\r\n]*")*\r?\n', file.start)
+    start = names_line.end() if names_line else 0
     with file.open() as stream:
         while not (quoted and len(sample) > 2**16) and (block := stream.read(2**18)):
-            quoted = quoted or b'"' in block
+            quoted, start = quoted or block.find(b'"', start) >= 0, 0
             if len(sample) <= 2**16 and (wide or not block.isascii()):
                 block += b"" if wide else stream.readline(2**20)
                 quoted = quoted or b'"' in block

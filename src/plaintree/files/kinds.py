@@ -18,7 +18,7 @@ from plaintree.files.plans import CATEGORY, Plan
 from plaintree.files.sources import Source
 from plaintree.files.spellings import listed, merge_spellings
 from plaintree.limits import MAX_CLASSES, check_limit
-from plaintree.schema import Column
+from plaintree.schema import Column, Value, microseconds, spell_date
 
 _STYLE_NAMES = {
     "point": "a decimal point",
@@ -64,12 +64,13 @@ class Judge:
 
     def plan(self, subject: Subject) -> Plan:
         seen = subject.evidence
-        if subject.trained is not None and subject.trained.kind == "category":
-            return Plan(subject.name, CATEGORY, subject.notation, trained=subject.trained)
+        trained = subject.trained
+        family = MARKS if trained is None else family_of(trained)
+        if trained and trained.kind == "category" and (seen.as_text or not seen.styles(family)):
+            return Plan(subject.name, CATEGORY, subject.notation, trained=trained)
         if subject.is_target:
             return self._target(subject)
-        if subject.trained is not None or subject.numeric:
-            family = ORDERS if subject.trained and subject.trained.kind == "date" else MARKS
+        if trained is not None or subject.numeric:
             if not seen.styles(family):
                 raise self._strays(subject, max(family, key=seen.fits.__getitem__))
             return self._dates(subject) if family == ORDERS else self._numbers(subject)
@@ -274,6 +275,26 @@ class Judge:
             twins = {w: w[:-2] for w in written if w.endswith(".0") and w[:-2] in written}
             return replace(plan, spellings=twins)
         return plan
+
+
+def family_of(column: Column) -> tuple[str, ...]:
+    """The styles that a model's column may be written in; none where it holds text.
+
+    Categories may be numbers or dates, as all are for ID3. Then 1,50 must still find 1.5.
+    """
+    if column.kind != "category":
+        return ORDERS if column.kind == "date" else MARKS
+    values = column.categories
+    if values and all(type(value) in (int, float) and abs(value) < 2**63 for value in values):
+        return MARKS
+    return ORDERS if values and all(map(_is_stored_date, values)) else ()
+
+
+def _is_stored_date(value: Value) -> bool:
+    try:
+        return isinstance(value, str) and spell_date(microseconds(value)) == value
+    except (ValueError, OverflowError):
+        return False
 
 
 def _gap_words(words: pa.Array) -> list[str]:

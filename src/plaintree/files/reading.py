@@ -88,7 +88,7 @@ class Batches:
             self._blank = {at for at in self._blank if _is_blank(block.cells.column(at))}
 
             def observe(subject: Subject, column: Cells, block: Block = block) -> None:
-                if subject.trained is None or subject.trained.kind != "category":
+                if subject.trained is None or not subject.evidence.as_text:
                     subject.evidence.add(column, block.row)
 
             self._each(observe, block, self._subjects, cells)

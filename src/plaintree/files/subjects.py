@@ -8,7 +8,7 @@ import pyarrow as pa
 from plaintree.errors import InputError
 from plaintree.files.arrays import among
 from plaintree.files.evidence import Evidence
-from plaintree.files.kinds import Subject
+from plaintree.files.kinds import Subject, family_of
 from plaintree.files.layout import Names, check_distinct, looks_numeric
 from plaintree.files.numbers import MARKS
 from plaintree.files.options import Notation, ReadOptions
@@ -71,14 +71,14 @@ def for_scoring(
     for order, column in enumerate(columns):
         if needed is None or column.name in needed:
             at = order if by_position else names.find(column.title, "the model needs")
-            subjects.append(_trained(column, at, options))
+            subjects.append(_trained(column, at, options, not family_of(column)))
     if target is not None:
         if by_position or isinstance(target, int):
             at = len(source.names) - 1
         else:
             at = names.find(_title(target), "holds the true labels")
         label = target if isinstance(target, Column) else Column(source.names[at], "category")
-        subjects.append(replace(_trained(label, at, options), is_target=True))
+        subjects.append(replace(_trained(label, at, options, True), is_target=True))
     return subjects
 
 
@@ -98,14 +98,14 @@ def check_header(source: Source, subjects: Sequence[Subject]) -> None:
     source.notes.append("The first row is read as names. If it is data, add --no-header.")
 
 
-def _trained(column: Column, at: int, options: ReadOptions) -> Subject:
+def _trained(column: Column, at: int, options: ReadOptions, as_text: bool) -> Subject:
     before = Notation.parse(column.notation)
     notation = replace(
         before,
         missing=(*before.missing, *options.missing),
         keep_case=before.keep_case or options.keep_case,
     )
-    return Subject(column.title, at, Evidence(column.kind == "category"), notation, column)
+    return Subject(column.title, at, Evidence(as_text), notation, column)
 
 
 def _title(target: str | Column) -> str:

@@ -1,0 +1,199 @@
+import numpy as np
+import pandas as pd
+import pytest
+from command_line import LOANS
+from scipy.stats import binomtest
+from sklearn import metrics
+from sklearn.base import clone
+
+import plaintree
+from plaintree import CARTClassifier, assess, evaluate, size_table
+from plaintree.judge import folds
+from plaintree.table.training import training_table
+
+MODELS = {
+    "auto": ("TreeClassifier", {}),
+    "costs": ("TreeClassifier", {"costs": {("no", "yes"): 5}}),
+    "cart": ("CARTClassifier", {"ccp_alpha": 0.004, "class_weight": "balanced"}),
+    "limited": ("CARTClassifier", {"max_leaf_nodes": 6}),
+    "id3": ("ID3Classifier", {}),
+    "c45": ("C45Classifier", {}),
+}
+pytestmark = pytest.mark.filterwarnings("ignore:.*continuous")
+
+
+@pytest.fixture(params=MODELS)
+def model(request):
+    name, parameters = MODELS[request.param]
+    return getattr(plaintree, name)(**parameters)
+
+
+@pytest.fixture
+def loans():
+    frame = pd.read_csv(LOANS)[:300]
+    frame.loc[::25, "purpose"] = [f"rare {n}" for n in range(12)]  # Each is in one fold only.
+    return frame.drop(columns="repaid"), frame["repaid"]
+
+
+def held_out_rows(X, y, groups=None, categorical=None):
+    """Each fold's row numbers, which ride along as labels once the folds are settled."""
+    table = training_table(X, y, None, categorical)
+    trials = folds.trials_of(table, groups)
+    object.__setattr__(table, "labels", np.arange(len(table)))
+    return [test.labels for _, test in trials]
+
+
+def by_hand(model, X, y):
+    predicted = np.empty(len(y), object)
+    categorical = "all" if isinstance(model, plaintree.ID3Classifier) else None
+    for rows in held_out_rows(X, y, None, categorical):
+        predicted[rows] = clone(model).fit(X.drop(rows), y.drop(rows)).predict(X.loc[rows])
+    return predicted
+
+
+def test_the_estimate_is_that_of_separate_fits(model, loans):
+    X, y = loans
+    tree = assess(model, X, y)
+    assert not hasattr(model, "tree_") and str(tree) == str(clone(model).fit(X, y).tree_)
+    estimate, predicted = tree.findings.estimate, by_hand(model, X, y)
+    assert np.array_equal(estimate.confusion, metrics.confusion_matrix(y, predicted))
+    assert estimate.baseline == y.value_counts(normalize=True).max()
+    if getattr(model, "costs", None):
+        assert estimate.cost == pytest.approx(((y != predicted) * np.where(y == "no", 5, 1)).mean())
+        cheapest = min(5 * (y == "no").mean(), (y == "yes").mean())
+        assert estimate.baseline_cost == pytest.approx(cheapest)
+    for size in tree.findings.sizes:
+        sized = clone(model)
+        if size.leaves != tree.n_leaves:
+            sized.set_params(max_leaf_nodes=size.leaves)
+        assert size.error == pytest.approx((by_hand(sized, X, y) != y).mean())
+    assert bool(tree.findings.sizes) == hasattr(model, "max_leaf_nodes")
+
+
+def test_row_order_changes_nothing_and_findings_are_saved(model, loans, tmp_path):
+    X, y = loans
+    order = np.random.default_rng(0).permutation(len(y))
+    weights, groups = np.arange(len(y)) % 3, np.arange(len(y)) // 4
+    for extra in ({}, {"sample_weight": weights, "groups": groups}):
+        tree = assess(model, X, y, **extra)
+        shuffled = {name: values[order] for name, values in extra.items()}
+        assert assess(model, X.iloc[order], y.iloc[order], **shuffled) == tree
+    tree.save(tmp_path / "m.json")
+    assert plaintree.load(tmp_path / "m.json").to_html() == tree.to_html()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folds_are_stratified_and_keep_groups_whole(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.random((203, 2)), rng.choice(3, 203, p=[0.8, 0.15, 0.05])
+    parts = held_out_rows(X, y)
+    assert sorted(np.concatenate(parts)) == list(range(203))
+    assert np.ptp([np.bincount(y[rows], minlength=3) for rows in parts], axis=0).max() <= 1
+    groups = rng.integers(0, 30, 203)
+    parts = held_out_rows(X, y, groups)
+    assert sum(len(set(groups[rows])) for rows in parts) == len(set(groups))
+
+
+def accuracy(*arguments, **options):
+    return assess(CARTClassifier(), *arguments, **options).findings.estimate.accuracy
+
+
+def test_noise_is_never_made_to_look_learnable():
+    rng = np.random.default_rng(0)
+    X, y, customer = rng.random((400, 4)), rng.integers(0, 2, 400), np.arange(400).repeat(5)
+    assert accuracy(X[customer], y[customer]) < 0.58  # Exact copies.
+    visits = X[customer] + rng.normal(0, 1e-4, (2000, 4))
+    assert (
+        accuracy(visits, y[customer], groups=customer) < 0.58 < 0.9 < accuracy(visits, y[customer])
+    )
+    coarse = rng.integers(0, 3, (8000, 6))  # About 11 rows of each kind.
+    assert accuracy(coarse, rng.integers(0, 2, 8000)) < 0.53
+
+
+def test_a_very_common_row_is_not_held_out_whole():
+    X = np.random.default_rng(0).random((400, 30))
+    X[:200] = 0.5
+    assert accuracy(X, np.arange(400) < 200) > 0.95
+
+
+def test_a_table_of_counts_is_scored_as_its_cases():
+    X, counts = {"x": list("aabb")}, [900, 100, 200, 800]
+    estimate = assess(CARTClassifier(), X, list("pqpq"), counts).findings.estimate
+    assert estimate.confusion == ((900, 200), (100, 800)) and estimate.n_rows == 2000
+
+
+def test_a_large_table_has_one_hold_out():
+    X = np.random.default_rng(0).random((30_000, 2))
+    estimate = assess(CARTClassifier(max_depth=2), X, X.sum(axis=1) > 1).findings.estimate
+    assert (estimate.method, estimate.n_rows) == ("a hold-out", 6000)
+
+
+def test_evaluate_and_a_test_table_match_scikit_learn(model, loans):
+    X, y = loans
+    later, truth, w = X[200:], y[200:].mask(y.index[200:] < 205, "zombie"), np.arange(100) % 4 + 1
+    tree = assess(model, X[:200], y[:200], test=(later.iloc[:, ::-1], truth, w))
+    predicted, estimate = tree.predict(later), evaluate(tree, later, truth, w)
+    assert tree.findings.estimate.confusion == estimate.confusion
+    assert np.array_equal(
+        estimate.confusion, metrics.confusion_matrix(truth, predicted, sample_weight=w)
+    )
+    recall = metrics.recall_score(truth, predicted, average=None, sample_weight=w)
+    assert estimate.recall == pytest.approx(recall) and "'zombie'" in estimate.cautions[-1]
+    plain = evaluate(tree, later, truth)
+    wilson = binomtest(int((predicted == truth).sum()), 100).proportion_ci(method="wilson")
+    assert plain.interval == pytest.approx(tuple(wilson))
+
+
+def test_cautions(model, loans):
+    X, y = loans
+    rng = np.random.default_rng(0)
+    leaked = X.assign(letter=np.where((y == "no") ^ (np.arange(300) < 2), "sent", "none"))
+    (caution,) = assess(model, leaked, y).findings.estimate.cautions
+    assert "'letter' alone predicts suspiciously well" in caution
+    if not getattr(model, "costs", None):
+        (caution,) = assess(model, X, rng.permutation(y)).findings.estimate.cautions
+        assert "no better than always guessing" in caution
+    grid = rng.integers(0, 3, (300, 2))
+    honest = np.where(grid.sum(axis=1) > 2, "yes", "no")
+    assert assess(model, grid, honest).findings.estimate.cautions == ()
+
+
+def test_runners_up_are_the_best_of_the_other_columns():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((500, 4)), columns=list("abcd"))
+    y = X.sum(axis=1) + rng.normal(0, 0.3, 500) > 2
+    tree = assess(CARTClassifier(criterion="entropy", max_depth=3), X, y)
+    layout, rows = tree.layout, {0: X}
+    assert len(tree.findings.runners_up) == tree.n_leaves - 1
+    for rival in tree.findings.runners_up:
+        here = rows[rival.node]
+        first = here.iloc[:, layout.column[rival.node]] <= layout.threshold[rival.node]
+        rows.update(zip(layout.children(rival.node), (here[first], here[~first]), strict=True))
+        best, second, *_ = plaintree.rank_splits(here, y[here.index])
+        assert (rival.chosen_gain, rival.gain) == pytest.approx((best.gain, second.gain), abs=1e-8)
+        assert ("abcd"[rival.column], rival.threshold) == (second.column, second.threshold)
+
+
+def test_results_print_well(loans):
+    model = CARTClassifier(max_leaf_nodes=6)
+    sizes, findings = size_table(model, *loans), assess(model, *loans).findings
+    assert [size.leaves for size in sizes] == [2, 4, 6, 8]
+    assert str(sizes).splitlines()[3].endswith("this tree")
+    assert str(findings).startswith("Accuracy: ") and str(findings).endswith(str(sizes))
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda X, y: assess(CARTClassifier, X, y), "Give a plaintree estimator"),
+        (lambda X, y: assess(CARTClassifier(), X, y, groups=[1, 2]), "300 rows but 2 groups"),
+        (lambda X, y: assess(CARTClassifier(), X, y, test=X), "test must be"),
+        (lambda X, y: size_table(plaintree.C45Classifier(), X, y), "no size table"),
+        (lambda X, y: evaluate(CARTClassifier(), X, y), "Fit it first"),
+        (lambda X, y: evaluate(CARTClassifier().fit(X, y), X, y[:9]), "9 labels"),
+        (lambda X, y: evaluate(CARTClassifier().fit(X, y), X[:0], y[:0]), "no labelled rows"),
+    ],
+)
+def test_refusals(loans, call, words):
+    with pytest.raises(plaintree.InputError, match=words):
+        call(*loans)
