@@ -1,5 +1,9 @@
 """Sending encoded rows down a tree.
 
+Each test has a few *exits*: one for a missing value, then one for each side of a threshold, or one
+for unseen categories and one per category. So a step is a look-up, with no jump that depends on
+the data.
+
 The one loop runs as plain Python until enough work has come to repay loading Numba, and compiled
 from then on. So scoring a small file starts at once.
 """
@@ -11,13 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.table.matrix import flat
-from plaintree.tree.layout import BLEND, Layout, ranges
+from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 
-# Rows walk in step, a group at a time, so that the processor overlaps their memory reads.
-_GROUP = 64
+_GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
 _STEPS_WORTH_COMPILING = 60_000
-_STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("first_child", "u4")], align=True)
-_STOP = 2**32 - 1
+_ENDS = 2**31  # Added to an exit at which the walk ends.
+
+# A category test has an exit for every code below its `threshold`. Where that would waste memory,
+# it has one for each of its routes, which are then searched.
+_LEAF, _NUMBER, _EVERY_CODE, _SOME_CODES = range(4)
+_STEP = np.dtype([("threshold", "f8"), ("first_exit", "u4"), ("column_and_kind", "u4")], align=True)
 _steps_in_python = 0
 
 
@@ -30,41 +37,63 @@ class Reach(NamedTuple):
 
 
 class Router:
-    """A layout, arranged for a matrix that has the tree's column `c` at `positions[c]`."""
+    """A layout, arranged for a matrix that has the tree's column `c` at `positions[c]`.
 
-    def __init__(self, layout: Layout, positions: dict[int, int] | None = None) -> None:
-        self.layout = layout
-        steps = np.empty(len(layout), _STEP)
+    A strict router stops a row at a test that has no route for its category.
+    """
+
+    def __init__(
+        self, layout: Layout, positions: dict[int, int] | None = None, strict: bool = False
+    ) -> None:
+        self.layout, self.positions = layout, positions
+        nodes, first, n_routes = np.arange(len(layout)), layout.first_child, layout.n_routes
         place = np.arange(layout.column.max() + 2)
         if positions:
             place[list(positions)] = list(positions.values())
-        place[-1] = _STOP
-        steps["threshold"], steps["column"] = layout.threshold, place[layout.column]
-        steps["first_child"] = layout.first_child
-        self._tests = (steps, layout.missing, layout.unseen, layout.first_route, layout.n_routes,
-                       layout.route_code, layout.route_branch)  # fmt: skip
+        owners = nodes.repeat(n_routes)
+        n_codes = np.zeros(len(layout), np.intp)
+        np.maximum.at(n_codes, owners, layout.route_code + 1)
+        few = n_codes > 64 + 8 * n_routes
+        kinds = np.where(n_routes > 0, _EVERY_CODE + few, ~layout.is_leaf * _NUMBER)
+        sizes = np.where(n_routes > 0, 2 + np.where(few, n_routes, n_codes), ~layout.is_leaf * 3)
+        starts = starts_of(sizes)
 
-    def stops(self, matrix: np.ndarray, strict: bool = False) -> np.ndarray:
-        """The leaf of each row, or the test at which it blends (or, if strict, has no route)."""
+        exits = (nodes if strict else first + layout.unseen).repeat(sizes)
+        cuts, tests = np.flatnonzero(kinds == _NUMBER), np.flatnonzero(kinds)
+        exits[starts[cuts] + 1], exits[starts[cuts] + 2] = first[cuts], first[cuts] + 1
+        exits[starts[tests]] = np.where(layout.missing == BLEND, nodes, first + layout.missing)[
+            tests
+        ]
+        ranks = np.arange(len(owners)) - layout.first_route[owners]
+        slots = starts[owners] + 2 + np.where(few[owners], ranks, layout.route_code)
+        exits[slots] = first[owners] + layout.route_branch
+        ends = layout.is_leaf[exits] | (exits == nodes.repeat(sizes))
+
+        steps = np.empty(len(layout), _STEP)
+        steps["threshold"] = np.where(n_routes > 0, n_codes, layout.threshold)
+        steps["first_exit"], steps["column_and_kind"] = starts, place[layout.column] << 2 | kinds
+        exits = (exits + ends * _ENDS).astype(np.uint32)
+        self._tests = (steps, exits, layout.first_route, n_routes, layout.route_code)
+
+    def stops(self, matrix: np.ndarray) -> np.ndarray:
+        """The leaf of each row, or the test at which it blends."""
         nodes = np.zeros(len(matrix), np.uint32)
-        self.advance(matrix, np.empty(0, np.intp), nodes, strict)
+        self.advance(matrix, np.empty(0, np.intp), nodes)
         return nodes
 
-    def advance(
-        self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray, strict: bool
-    ) -> None:
+    def advance(self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> None:
         """Move each of `nodes` down, for the matrix row in `rows`; or in turn, if that is empty."""
         global _steps_in_python
-        _steps_in_python += len(nodes) * min(len(self.layout.levels), 20) * (len(nodes) > 1)
+        if "numba" not in sys.modules and len(nodes) > 1:
+            _steps_in_python += len(nodes) * min(len(self.layout.levels), 20)
         compiled = "numba" in sys.modules or _steps_in_python > _STEPS_WORTH_COMPILING
         walk = _compiled_walk() if compiled else _walk
-        walk(*flat(matrix), rows, nodes, strict, np.empty(_GROUP, np.uint32), *self._tests)
+        walk(*flat(matrix), rows, nodes, np.empty((_GROUP, 3), np.int64), *self._tests)
 
     def reach(self, matrix: np.ndarray, shares: np.ndarray) -> Reach:
         """Follow blends too. `shares` has each node's part of its parent's weight."""
-        layout = self.layout
+        layout, ended = self.layout, []
         rows, nodes, parts = np.arange(len(matrix)), self.stops(matrix), np.ones(len(matrix))
-        ended = []
         while True:
             blends = layout.missing[nodes] == BLEND
             ended.append((rows[~blends], nodes[~blends], parts[~blends]))
@@ -75,7 +104,7 @@ class Router:
             taken = shares[children] > 0
             rows, nodes = rows[blends].repeat(fan)[taken], children[taken].astype(np.uint32)
             parts = parts[blends].repeat(fan)[taken] * shares[nodes]
-            self.advance(matrix, rows, nodes, False)
+            self.advance(matrix, rows, nodes)
 
 
 @cache
@@ -91,50 +120,41 @@ def _walk(
     column_step: int,
     rows: np.ndarray,
     nodes: np.ndarray,
-    strict: bool,
-    walking: np.ndarray,
+    walkers: np.ndarray,
     steps: np.ndarray,
-    missing: np.ndarray,
-    unseen: np.ndarray,
+    exits: np.ndarray,
     first_route: np.ndarray,
     n_routes: np.ndarray,
     route_code: np.ndarray,
-    route_branch: np.ndarray,
 ) -> None:
+    """A walker is a place in `nodes`, the first cell of its row, and the node that it is at."""
     for start in range(0, nodes.size, _GROUP):
-        count = 0
+        count = np.uint64(0)
         for item in range(start, min(start + _GROUP, nodes.size)):
-            walking[count] = item
-            count += 1 if steps[nodes[item]]["column"] != _STOP else 0
+            node = nodes[np.uint64(item)]
+            row = rows[np.uint64(item)] if rows.size else item
+            walkers[count, 0], walkers[count, 1], walkers[count, 2] = item, row * row_step, node
+            count += np.uint64(steps[node]["column_and_kind"] & 3 != _LEAF)
         while count:
             still = np.uint64(0)
             for at in range(count):
-                item = walking[np.uint64(at)]
-                node = nodes[item]
+                item, row, node = walkers[at, 0], walkers[at, 1], np.uint64(walkers[at, 2])
                 step = steps[node]
-                row = rows[item] if rows.size else np.int64(item)
-                cell = np.uint64(row * row_step + np.int64(step["column"]) * column_step)
-                value, threshold = np.float64(cells[cell]), step["threshold"]
-                if not (np.isnan(value) or np.isnan(threshold)):
-                    branch = 1 if value > threshold else 0
-                elif np.isnan(value):
-                    branch = missing[node]
-                    if branch == BLEND:
-                        continue
-                else:
-                    low, length = first_route[node], n_routes[node]
-                    while length > 1:
-                        half = length // 2
-                        low += half if route_code[low + half] <= value else 0
-                        length -= half
-                    if route_code[low] == value:
-                        branch = route_branch[low]
-                    elif strict:
-                        continue
-                    else:
-                        branch = unseen[node]
-                child = np.uint32(step["first_child"] + branch)
-                nodes[item] = child
-                walking[still] = item
-                still += np.uint64(steps[child]["column"] != _STOP)
-            count = int(still)
+                column, kind = np.int64(step["column_and_kind"]) >> 2, step["column_and_kind"] & 3
+                value = np.float64(cells[np.uint64(row + column * column_step)])
+                way = np.int64(value == value) + np.int64(value > step["threshold"])
+                if route_code.size:
+                    code = np.int64(max(value if value < step["threshold"] else -1.0, -1.0))
+                    if kind == _SOME_CODES:
+                        low, length = first_route[node], n_routes[node]
+                        while length > 1:
+                            half = length // 2
+                            low += half if route_code[low + half] <= code else 0
+                            length -= half
+                        code = low - first_route[node] if route_code[low] == code else -1
+                    way += (np.int64(value == value) + code + 1 - way) * np.int64(kind != _NUMBER)
+                onward = np.int64(exits[np.uint64(step["first_exit"] + way)])
+                nodes[np.uint64(item)] = onward % _ENDS
+                walkers[still, 0], walkers[still, 1], walkers[still, 2] = item, row, onward
+                still += np.uint64(onward < _ENDS)
+            count = still

@@ -62,22 +62,22 @@ class Scoring:
     def without_branch(self) -> np.ndarray:
         """Whether a row meets a test that training never sent its category through."""
         stuck = ~self.tree.layout.is_leaf | self.tree.is_empty
-        strict = not self.tree.many_way  # There, such a row ends at an empty leaf of its own.
-        return self._answer(stuck, lambda r: np.bincount(r.rows, stuck[r.nodes]) > 0, strict)
+        # In a many-way tree, such a row ends at an empty leaf of its own.
+        router = Router(self.tree.layout, self.router.positions, strict=not self.tree.many_way)
+        scoring = Scoring(self.tree, self.matrix, router, self.n_threads)
+        return scoring._answer(stuck, lambda reach: np.bincount(reach.rows, stuck[reach.nodes]) > 0)
 
     def reach(self) -> Reach:
         """Every leaf that each row ends at, with its share."""
         return self.router.reach(self.matrix, self.tree.shares)
 
-    def _answer(
-        self, at_node: np.ndarray, blended: Callable[[Reach], np.ndarray], strict: bool = False
-    ) -> np.ndarray:
+    def _answer(self, at_node: np.ndarray, blended: Callable[[Reach], np.ndarray]) -> np.ndarray:
         tree = self.tree
         answers = np.empty((len(self.matrix), *at_node.shape[1:]), at_node.dtype)
 
         def answer_chunk(start: int, _: int) -> None:
             matrix, out = (part[start : start + _CHUNK_ROWS] for part in (self.matrix, answers))
-            nodes = self.router.stops(matrix, strict)
+            nodes = self.router.stops(matrix)
             at_node.take(nodes, axis=0, out=out, mode="clip")
             if tree.blends:
                 rows = np.flatnonzero(tree.layout.missing[nodes] == BLEND)
