@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from plaintree.errors import InputError
+from plaintree.files import decimals
 from plaintree.files.arrays import raw_text
 from plaintree.files.layout import HEAD_ROWS, filled, find_start, looks_numeric, title_notes
 from plaintree.files.options import ReadOptions
@@ -101,6 +103,14 @@ class Delimited(Part):
         )
         self.padded = max(self.padded, len(self.header))
         self.longest = max(map(len, lines))
+        self._first_rows = rows[start + options.header :]
+        self._decimals: set[int] = set()
+
+    def parse_decimals(self, among: set[int]) -> None:
+        """Let `tables(whole=True)` give these columns as numbers, where their text is plain."""
+        found = decimals.decimal_columns(self.header, self._first_rows) & among
+        if found and self.encoding == "utf-8-sig":
+            self._decimals = set() if decimals.may_hold_codes(self.file, self.separator) else found
 
     def _head(self) -> list[str]:
         lines: list[str] = []
@@ -151,18 +161,28 @@ class Delimited(Part):
                 newlines_in_values=self.quoted,
                 ignore_empty_lines=len(names) > 1,  # In one column, a blank line is a blank cell.
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
         )
+
+        def converting(numbers: Iterable[int] = ()) -> pyarrow.csv.ConvertOptions:
+            types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
+            return pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True
+            )
+
+        if whole and self._decimals:
+            with suppress(pa.ArrowInvalid):  # A later cell is no plain number.
+                table = pyarrow.csv.read_csv(
+                    self.file.native(), *options, converting(self._decimals)
+                )
+                if decimals.are_exact(table):
+                    yield table
+                    return
         if whole:
-            yield pyarrow.csv.read_csv(self.file.native(), *options)
+            yield pyarrow.csv.read_csv(self.file.native(), *options, converting())
             return
         # Arrow reads many blocks ahead, so they are small, and are gathered here.
         batches, size = [], 0
-        with pyarrow.csv.open_csv(self.file.native(), *options) as reader:
+        with pyarrow.csv.open_csv(self.file.native(), *options, converting()) as reader:
             for batch in reader:
                 batches.append(batch)
                 size += batch.nbytes
@@ -257,7 +277,7 @@ def _find_separator(lines: list[str]) -> str:
 
 def _holds_line_break(table: pa.Table) -> bool:
     for column in table.columns:
-        for chunk in column.chunks:
+        for chunk in column.chunks if column.type == pa.string() else ():
             starts, data = raw_text(chunk)
             written = data[starts[0] : starts[-1]]
             if len(written) and written.min() <= 13 and ((written == 10) | (written == 13)).any():

@@ -285,9 +285,13 @@ def family_of(column: Column) -> tuple[str, ...]:
     if column.kind != "category":
         return ORDERS if column.kind == "date" else MARKS
     values = column.categories
-    if values and all(type(value) in (int, float) and abs(value) < 2**63 for value in values):
+    if values and all(map(_is_stored_number, values)):
         return MARKS
     return ORDERS if values and all(map(_is_stored_date, values)) else ()
+
+
+def _is_stored_number(value: Value) -> bool:
+    return not isinstance(value, str | bool) and abs(value) < 2**63
 
 
 def _is_stored_date(value: Value) -> bool:

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from plaintree.errors import InputError
+from plaintree.files import decimals
 from plaintree.files.arrays import as_text
 from plaintree.files.cells import Cells
+from plaintree.files.delimited import Delimited
 from plaintree.files.kinds import Judge, Subject
 from plaintree.files.layout import Names
 from plaintree.files.options import Progress, ReadOptions
@@ -27,7 +29,7 @@ _CELLS_WORTH_THREADS = 200_000
 @dataclass(frozen=True)
 class Reading:
     table: pa.Table  # Typed, with the target and without ignored columns.
-    cells: pa.Table  # The input's own cells, row for row with `table`.
+    cells: pa.Table  # Row for row with `table`. When scoring, exactly as the input has them.
     from_csv: bool
     target: str | None  # As `table` names it.
     notes: list[str]
@@ -61,6 +63,8 @@ class Batches:
         self._kept: list[tuple[Block, list[Cells]]] | None = [] if in_memory else None
         if columns is not None:
             self._subjects = for_scoring(source, options, target, columns, needed)
+        elif in_memory and not options.missing:
+            _take_short_cut(source, options, target)
         blocks = source.blocks(in_memory, self._scoring)
         first = next(blocks, None)
         if first is None and columns is None:
@@ -208,6 +212,15 @@ def read_table(
         date_order,
     )  # fmt: skip
     return read_file(path, options, target=target).table
+
+
+def _take_short_cut(source: Source, options: ReadOptions, target: Target) -> None:
+    part = source.first
+    if len(source.parts) > 1 or source.offset or not isinstance(part, Delimited):
+        return
+    if part.file.size >= decimals.WORTHWHILE_BYTES:
+        subjects = for_training(source, options, target, pa.schema([]))
+        part.parse_decimals({s.position for s in subjects if not s.evidence.as_text})
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

@@ -14,7 +14,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from plaintree.errors import InputError
-from plaintree.files.arrays import Mask, among, from_numpy, matches, raw_text, text, to_numpy
+from plaintree.files.arrays import (
+    Mask,
+    among,
+    from_numpy,
+    matches,
+    present,
+    raw_text,
+    text,
+    to_numpy,
+)
 from plaintree.files.cells import SPACE
 from plaintree.files.delimited import Delimited
 from plaintree.files.formats import Excel, JsonLines, Parquet
@@ -162,7 +171,8 @@ class Source:
         end = int(filled[-1]) + 1
         if dropped := sum(len(other.cells) for other in held) - end:
             self._note(f"Left out {dropped:,} empty row{'s' * (dropped > 1)} below the table.")
-        last = [(column[end - 1].as_py() or "").strip(SPACE) for column in own.columns]
+        cells = (column[end - 1].as_py() for column in own.columns)
+        last = ["" if cell is None else str(cell).strip(SPACE) for cell in cells]
         label, *rest = [cell for cell in last if cell]
         if _is_totals(label, rest) and among(own.column(last.index(label)), [label]).sum() <= 1:
             fate = "It is scored like any other." if scoring else "It is left out."
@@ -196,6 +206,9 @@ def _empty_rows(table: pa.Table) -> Mask:
     # Most rows are settled by the first byte of their first cell.
     doubtful = [np.zeros(0, bool)]
     for chunk in table.column(0).chunks:
+        if chunk.type != pa.string():
+            doubtful.append(~present(chunk))
+            continue
         starts, data = raw_text(chunk)
         first = data.take(starts[:-1], mode="clip") if len(data) else np.zeros(len(chunk))
         doubtful.append((starts[1:] == starts[:-1]) | (first <= 32) | (first > 127))
@@ -203,14 +216,16 @@ def _empty_rows(table: pa.Table) -> Mask:
     for column in table.columns:
         if not empty.any():
             break
-        empty[np.flatnonzero(empty)] = ~matches(column.filter(from_numpy(empty)), f"[^{SPACE}]")
+        cells = column.filter(from_numpy(empty)).cast(pa.string())
+        empty[np.flatnonzero(empty)] = ~matches(cells, f"[^{SPACE}]")
     return empty
 
 
 def _header_rows(table: pa.Table, header: list[str]) -> Mask:
     """Files that were joined end to end repeat their header."""
     named = [(column, name) for column, name in zip(table.columns, header, strict=True) if name]
-    same = np.full(len(table), len(named) > 1)
+    all_text = all(column.type == pa.string() for column, _ in named)
+    same = np.full(len(table), len(named) > 1 and all_text)
     for column, name in named:
         if not same.any():
             break
