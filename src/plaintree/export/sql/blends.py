@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.errors import InputError
-from plaintree.export.sql.cases import Lines, filled, indented, listed, wrapped
+from plaintree.export.sql.cases import Lines, filled, indented, kept_quick, listed, wrapped
 from plaintree.export.sql.literals import Literals
 from plaintree.export.sql.predicates import Predicates
 from plaintree.tree.answers import free_names
@@ -26,6 +26,7 @@ MOST_CLASSES_UNROLLED = 90
 _MOST_NESTED = 5  # Brackets, for SQLite's parser. Above that, products are multiplied out.
 _MOST_TERMS = 100  # In one bracket: a long sum is a deep expression, and arguments are limited.
 _CLASSES_AT_ONCE = 3  # In an unrolled loop; the text doubles with each one.
+_TYPES = {float: "DOUBLE", int: "INT", str: "VARCHAR", bool: "BOOLEAN"}
 
 
 class _Term(NamedTuple):
@@ -51,12 +52,17 @@ class Blends:
         return self._let("blend", self._by_class(), self._winning)
 
     def prediction(self, labels: Sequence[str]) -> Lines:
-        def position(names: list[str]) -> Lines:
-            tests = [f"  WHEN {name} THEN {at}" for at, name in enumerate(names)]
-            return [*wrapped("CASE ", self._winning(names), ""), *tests, "END"]
+        kind = type(self._tree.classes[0])
 
-        winner = wrapped("CASE ", self._let("blend", self._by_class(), position), "")
-        return [*winner, *(f"  WHEN {at} THEN {label}" for at, label in enumerate(labels)), "END"]
+        def label(names: list[str]) -> Lines:
+            tests = [f"  WHEN {name} THEN {labels[at]}" for at, name in enumerate(names)]
+            if len(names) == 2:
+                return [*wrapped("CASE ", self._winning(names), ""), *tests, "END"]
+            # Some databases copy what follows CASE into each WHEN.
+            winning = [self._winning(names)]
+            return self._let("won", winning, lambda won: [f"CASE {won[0]}", *tests, "END"], kind)
+
+        return self._let("blend", self._by_class(), label, kind)
 
     def rule(self) -> Lines:
         """The first of the heaviest rules."""
@@ -72,12 +78,10 @@ class Blends:
                     node = parent[node]
                 lines += [f"  WHEN {path.pop()}", *(f"    * {factor}" for factor in path[::-1])]
                 lines.append(f"    >= {names[0]} - {tie} THEN {number}")
-            return [*lines, "END"]
+            return kept_quick([*lines, "END"], tree, self._literals.dialect)
 
         heaviest = self._combined(np.ones(len(parent)), self._greatest)
-        rule = self._let("heaviest", [heaviest], first_heavy)
-        is_variant = self._literals.dialect.name == "snowflake"
-        return wrapped("CAST(", rule, " AS INT)") if is_variant else rule
+        return self._let("heaviest", [heaviest], first_heavy, int)
 
     def _check_size(self) -> None:
         tree, layout = self._tree, self._tree.layout
@@ -132,7 +136,8 @@ class Blends:
                     terms = [_bracketed(terms, combine)]
                 terms = [_Term([factor, *wrapped("* ", lines, "")], n) for lines, n in terms]
             below.setdefault(int(layout.parent[node]), []).extend(terms[::-1])
-        return _bracketed(below[0][::-1], combine).lines
+        lines = _bracketed(below[0][::-1], combine).lines
+        return kept_quick(lines, self._tree, self._literals.dialect)
 
     def _greatest(self, items: list[Lines]) -> Lines:
         return [f"{self._literals.dialect.greatest}(", *indented(listed(items)), ")"]
@@ -166,8 +171,14 @@ class Blends:
         ]
         return f"CASE {' '.join(turns)} ELSE {best} END" if later else best
 
-    def _let(self, alias: str, values: list[Lines], body: Callable[[list[str]], Lines]) -> Lines:
-        """`body`, given a short name for each of the values."""
+    def _let(
+        self,
+        alias: str,
+        values: list[Lines],
+        body: Callable[[list[str]], Lines],
+        kind: type = float,
+    ) -> Lines:
+        """`body`, which gives this kind of value, with a short name for each of the values."""
         dialect = self._literals.dialect
         alias, *names = free_names([alias, *(f"p{at}" for at in range(len(values)))], self._taken)
         given = [
@@ -180,7 +191,12 @@ class Blends:
         ]
         paths = ", ".join(f"{name} DOUBLE PATH '$[{at}]'" for at, name in enumerate(names))
         return filled(
-            dialect.let, alias=alias, values=indented(listed(given)), body=body(uses), paths=paths
+            dialect.let,
+            alias=alias,
+            values=indented(listed(given)),
+            body=body(uses),
+            paths=paths,
+            type=_TYPES[kind],
         )
 
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from plaintree.export.sql.dialects import Dialect
 from plaintree.export.sql.predicates import Predicates
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import Tree
 
 # SQL Server takes 10 levels of CASE, and the parser of SQLite before 3.46 little more.
 _MOST_NESTED = 7
-_NODES_KEPT_IN_ORDER = 100  # A larger subtree gives up reading order, for fewer levels.
+_READABLE_NODES = 100  # Past this, being light on the database matters more than being read.
 
 Lines = list[str]  # Indent by the line: a quoted name may hold a line break of its own.
 
@@ -49,11 +50,17 @@ def filled(template: str, **parts: str | Lines) -> Lines:
     return lines
 
 
+def kept_quick(lines: Lines, tree: Tree, dialect: Dialect) -> Lines:
+    """An expression that is as long as the tree, in the form that the database starts soonest."""
+    is_long = len(tree.layout) > _READABLE_NODES
+    return filled(dialect.long_expression, expression=lines) if is_long else lines
+
+
 class Cases:
     """The expression is NULL for a row that blends."""
 
-    def __init__(self, tree: Tree, predicates: Mapping[int, Predicates]) -> None:
-        self._tree, self._predicates = tree, predicates
+    def __init__(self, tree: Tree, predicates: Mapping[int, Predicates], dialect: Dialect) -> None:
+        self._tree, self._predicates, self._dialect = tree, predicates, dialect
         self._lines = self._lay_out()
 
     def giving(self, answer: Callable[[int], str], numbered: bool = False) -> Lines:
@@ -61,10 +68,11 @@ class Cases:
         rules = self._tree.rule_numbers.tolist()
         if len(rules) == 1:
             return [answer(0)]
-        return [
+        lines = [
             start if leaf < 0 else start + answer(leaf) + numbered * f"  -- rule {rules[leaf]}"
             for start, leaf in self._lines
         ]
+        return kept_quick(lines, self._tree, self._dialect)
 
     def _lay_out(self) -> list[tuple[str, int]]:
         """Each line, with the leaf whose answer ends it, or -1."""
@@ -105,7 +113,7 @@ class Cases:
         nesting = [0] * len(sizes)
         for node in np.flatnonzero(layout.n_children)[::-1].tolist():
             below = children[node]
-            if sizes[node] > _NODES_KEPT_IN_ORDER:
+            if sizes[node] > _READABLE_NODES:
                 below.append(below.pop(below.index(max(reversed(below), key=sizes.__getitem__))))
             nested = [nesting[child] + 1 for child in below[:-1] if children[child]]
             nesting[node] = min(max([nesting[below[-1]], *nested]), _MOST_NESTED)

@@ -58,6 +58,7 @@ class Dialect:
     # A loop that takes `step` from the `best` value so far and the `next`. Else, it is unrolled.
     fold: str = ""
 
+    long_expression: str = "{expression}"  # How a large tree's expressions are wrapped.
     most_bytes: int = 2**30 - 1
     size_limit: str = "the limit on a statement"
 
@@ -107,6 +108,10 @@ _ALL = [
         # OFFSET keeps the planner from copying a value to each place that uses it.
         let="(SELECT {body}\nFROM (SELECT\n{values}\nOFFSET 0) AS {alias})",
         fold=_RECURSIVE,
+        # The JIT compiler would take many minutes. It leaves alone a row of VALUES, and one that
+        # holds a subquery is prepared only once.
+        long_expression="(SELECT column1 FROM (VALUES ({expression}, 0 IN (SELECT 0)), "
+        "(NULL, NULL)) AS without_jit LIMIT 1)",
     ),
     Dialect(
         "mysql",
@@ -167,7 +172,7 @@ _ALL = [
         exact_text="COLLATE({}::VARCHAR, 'utf8')",
         moment="'{}'::TIMESTAMP_NTZ",
         ignores_case=False,
-        let="TRANSFORM([[\n{values}\n]], {alias} -> {body})[0]::DOUBLE",
+        let="TRANSFORM([[\n{values}\n]], {alias} -> {body})[0]::{type}",
         let_value="",
         let_name="{alias}[{position}]::DOUBLE",
         fold="REDUCE([{names}], 0::DOUBLE, ({best}, {next}) -> {step})::DOUBLE",

@@ -3,10 +3,12 @@
 import math
 import re
 from decimal import Decimal
+from zlib import crc32
 
 from plaintree.errors import InputError
 from plaintree.export.sql.dialects import Dialect
 from plaintree.schema import Value, to_datetime
+from plaintree.tree.answers import free_names
 
 # What a client, a server's mode or a template (dbt, sqlcmd, Spark) might act on inside quotes.
 _ACTIVE = re.compile(r"([\x00-\x1f\\]|\$(?=[{(])|\{(?=[{%#]))")
@@ -36,10 +38,15 @@ class Literals:
             return f"IDENTIFIER({escaped})"
         return self._name(name)
 
-    def fit_name(self, name: str) -> str:
-        """The nearest name that the database allows a new column."""
-        allowed = re.sub(self.dialect.unfit_in_name, "_", name)
-        return allowed.encode()[: self.dialect.longest_name].decode(errors="ignore")
+    def new_names(self, wanted: list[str], taken: list[str]) -> list[str]:
+        """The nearest names that the database allows for added columns."""
+        allowed = (re.sub(self.dialect.unfit_in_name, "_", name) for name in wanted)
+        names, longest = [], self.dialect.longest_name
+        for name in free_names(allowed, taken):
+            if len(encoded := name.encode()) > longest:
+                name = f"{encoded[: longest - 9].decode(errors='ignore')}_{crc32(encoded):08x}"
+            names.append(self.name(name))
+        return names
 
     def table(self, path: str) -> str:
         """`schema.table` and the like. A part that holds a dot comes in quotes."""

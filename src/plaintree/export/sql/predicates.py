@@ -13,13 +13,15 @@ from plaintree.schema import Column, Value, microseconds, spell_date
 from plaintree.tree.conditions import Condition
 
 _EXACT_INTEGERS = 2**53
+_MANY_NODES = 4_000
 
 
 class Predicates:
     """The predicates on one column, which the query calls `cell`."""
 
-    def __init__(self, column: Column, cell: str, literals: Literals) -> None:
+    def __init__(self, column: Column, cell: str, literals: Literals, n_nodes: int) -> None:
         self.column, self.cell, self.literals = column, cell, literals
+        self._has_many_constants = n_nodes > _MANY_NODES
         self.dialect = literals.dialect
         self._is_sqlite = self.dialect.name == "sqlite"
 
@@ -63,12 +65,15 @@ class Predicates:
             return test
         if threshold == -math.inf:  # Not every database can write it.
             sign, threshold = ">=" if sign == ">" else "<", -sys.float_info.max
+        if abs(threshold) >= _EXACT_INTEGERS:  # An integer this long is rounded to be compared.
+            known = f"NULLIF({cell}, '')" if self._is_sqlite else cell
+            cell = f"CAST({known} AS {self.dialect.double})"
         number = literals.number(threshold)
-        if not self._is_sqlite:
-            return f"{cell} {sign} {number}"
-        if abs(threshold) >= _EXACT_INTEGERS:  # SQLite would not round an integer to compare it.
-            cell = f"CAST(NULLIF({cell}, '') AS REAL)"
-        return f"{cell} {sign} CAST({number} AS REAL)"  # Or a TEXT column would compare as text.
+        if self._is_sqlite:  # Or a TEXT column, as its CSV import makes, would compare as text.
+            number = f"CAST({number} AS REAL)"
+            if self._has_many_constants:  # SQLite compares each with all others, but no subquery.
+                number = f"(SELECT {number})"
+        return f"{cell} {sign} {number}"
 
     def _among(self, listed: list[str], negated: bool) -> str:
         if not listed:

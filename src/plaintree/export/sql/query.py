@@ -50,18 +50,18 @@ class _Query:
         self.taken = [*present, *trained, *([tree.target] if tree.target else [])]
         names = self._names_in_table(present)
         self.predicates = {
-            at: Predicates(tree.columns[at], self.literals.name(name), self.literals)
+            at: Predicates(
+                tree.columns[at], self.literals.name(name), self.literals, len(tree.layout)
+            )
             for at, name in names.items()
         }
         if tree.blends:
             self.blends = Blends(tree, self.predicates, self.literals, self.taken)
-        self.cases = Cases(tree, self.predicates)
+        self.cases = Cases(tree, self.predicates, self.dialect)
 
     def select(self, table: str) -> str:
         tree, source = self.tree, self.literals.table(table)
-        wanted = answer_columns(tree.classes, self.taken).names
-        fitted = free_names(map(self.literals.fit_name, wanted), self.taken)
-        names = [self.literals.name(name) for name in fitted]
+        names = self.literals.new_names(answer_columns(tree.classes, self.taken).names, self.taken)
         n_rules = len(tree.rule_leaves)
         heading = [f"-- A plaintree model with {n_rules:,} rule{'s' * (n_rules > 1)}."]
         if tree.blends:
