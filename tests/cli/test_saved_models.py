@@ -103,6 +103,14 @@ def test_evaluate_matches_scikit_learn(model):
     assert "5 rows with no label" in result.err
 
 
+def test_the_weights_may_be_a_column_that_the_tree_learned_from():
+    write_csv("t.csv", {"w": [3, 1, 3, 1], "x": [5, 5, 9, 9], "y": [0, 0, 1, 1]})
+    write_csv("new.csv", {"w": [3, 1], "x": [9, 9], "y": [1, 0]})
+    run("fit", "t.csv", "--algorithm", "cart", "--save", "m.json")
+    assert "Accuracy: 75.0%" in run("evaluate", "m.json", "new.csv", "--weight", "w").out
+    assert "both the target" in refusal("evaluate", "m.json", "new.csv", "--weight", "y")
+
+
 def test_exports_are_the_trees_own(model):
     tree = plaintree.load(model)
     for form in ("html", "svg", "dot", "mermaid", "python", "text"):

@@ -85,6 +85,8 @@ def labelled(
     known = present(labels)
     weights = None
     if weight is not None:
+        if table.column_names.count(weight) > 1:
+            raise InputError(f"{weight!r} is both the target and --weight. Name another.")
         column = table[weight]
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             raise InputError(f"The --weight column {weight!r} does not hold numbers.")
@@ -107,6 +109,7 @@ def with_weight(columns: Sequence[Column], weight: str | None) -> list[Column]:
 
 
 def model_frame(table: pa.Table, columns: Sequence[Column]) -> Frame:
-    """The first columns of a table that was read for scoring, under the model's own names."""
-    frame = as_frame(table.select(range(len(columns))))
+    """Some columns of a table that was read for scoring, under the model's own names."""
+    place = {name: at for at, name in reversed(list(enumerate(table.column_names)))}
+    frame = as_frame(table.select([place[column.title] for column in columns]))
     return replace(frame, names=[column.name for column in columns], n_rows=len(table))

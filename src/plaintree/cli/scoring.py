@@ -35,12 +35,14 @@ class _Pass:
     def __init__(self, tree: Tree, given: dict[str, Any], target: Target = None) -> None:
         self.tree, weight = tree, given.get("weight")
         self.tested = [tree.columns[at] for at in tree.layout.tested_columns]
+        columns = with_weight(tree.columns, weight)
+        weighing = [column for column in columns if column.title == weight]
         self.source = Batches(
             given["table"],
             read_options(given),
             target=target,
-            columns=with_weight(tree.columns, weight),
-            needed={column.name for column in with_weight(self.tested, weight)},
+            columns=columns,
+            needed={column.name for column in (*self.tested, *weighing)},
             progress=terminal.progress,
             in_memory=estimate_size(given["table"]).bytes < _READ_ONCE_BYTES,
         )
@@ -60,11 +62,13 @@ class _Pass:
     def score(self, typed: pa.Table) -> tuple[Frame, Scoring]:
         frame = model_frame(typed, self.tested)
         scoring = Scoring.of(self.tree, frame)
-        for column, values, cells in zip(self.tested, scoring.matrix.T, typed, strict=False):
+        for at, (column, values) in enumerate(zip(self.tested, scoring.matrix.T, strict=True)):
             self._blank[column.title] += int(np.isnan(values).sum())
             if column.kind == "category" and (unseen := values == UNSEEN).any():
                 self._unseen[column.title] += int(unseen.sum())
-                self._example.setdefault(column.title, str(cells[int(unseen.argmax())])[:40])
+                if column.title not in self._example:
+                    positions, distinct = frame.cells(at).factorized()
+                    self._example[column.title] = str(distinct[positions[unseen.argmax()]])[:40]
         return frame, scoring
 
     def notes(self) -> list[str]:
