@@ -36,7 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _discard_output()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "plaintree"
-        return _refuse(f"{error.format_message()} See `{command} --help`.")
+        message = error.format_message()
+        message += "" if message.endswith((".", "?", "?)")) else "."
+        return _refuse(f"{message} See `{command} --help`.")
     except InputError as error:
         return _refuse(terminal.as_options(str(error)))
     except OSError as error:
