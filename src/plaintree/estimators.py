@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from plaintree.errors import InputError
+from plaintree.learn.auto import Auto
 from plaintree.learn.c45 import C45
 from plaintree.learn.cart import Cart
 from plaintree.learn.id3 import Id3
@@ -130,6 +131,38 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+class TreeClassifier(_Classifier):
+    """The most accurate small tree, with no tuning.
+
+    `max_leaf_nodes` asks for the best tree within that size. `costs` is a dict of
+    (actual, predicted): cost; other mistakes cost 1, and the prediction is the class of least
+    expected cost. `categorical` lists numeric columns that are really codes.
+    """
+
+    _learner_type = Auto
+
+    def __init__(
+        self,
+        *,
+        max_leaf_nodes: int | None = None,
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        class_weight: Any = None,
+        costs: Any = None,
+        categorical: Categorical = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.class_weight = class_weight
+        self.costs = costs
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
 
 class CARTClassifier(_Classifier):

@@ -41,3 +41,33 @@ def weakest_links(layout: Layout, costs: np.ndarray) -> tuple[np.ndarray, np.nda
         steps[node] = heap
     ordered = np.array([(0.0, costs[layout.is_leaf].sum(), 0), *sorted(steps[0], reverse=True)])
     return np.maximum(-ordered[:, 0], 0.0) + 0.0, ordered[:, 1].cumsum()
+
+
+class Subtrees:
+    """The cheapest subtree of every size, for a binary layout: a knapsack at each node."""
+
+    def __init__(self, layout: Layout, costs: np.ndarray, max_leaves: int) -> None:
+        self._first_child = layout.first_child.tolist()
+        self._tables = list(costs[:, None])  # Per node, the least cost with 1, 2, ... leaves.
+        for node in np.flatnonzero(~layout.is_leaf)[::-1].tolist():
+            first = self._first_child[node]
+            short, long = sorted(self._tables[first : first + 2], key=len)
+            table = np.full(len(short) + len(long), np.inf)
+            table[0] = costs[node]
+            for leaves, cost in enumerate(short.tolist(), 1):
+                span = table[leaves : leaves + len(long)]
+                np.minimum(span, long + cost, out=span)
+            self._tables[node] = table[:max_leaves]
+        self.costs: np.ndarray = self._tables[0]
+
+    def splits(self, n_leaves: int) -> np.ndarray:
+        splits, waiting = np.zeros(len(self._tables), bool), [(0, n_leaves)]
+        while waiting:
+            node, leaves = waiting.pop()
+            if leaves > 1:
+                splits[node], first = True, self._first_child[node]
+                left, right = self._tables[first : first + 2]
+                ways = np.arange(max(1, leaves - len(right)), min(len(left), leaves - 1) + 1)
+                on_left = int(ways[(left[ways - 1] + right[leaves - ways - 1]).argmin()])
+                waiting += [(first, on_left), (first + 1, leaves - on_left)]
+        return splits

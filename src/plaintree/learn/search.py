@@ -86,6 +86,12 @@ def _weight_of(counts: np.ndarray, row: int) -> int:
 
 
 @inline
+def _heavy_enough(counts: np.ndarray, rules: Rules) -> bool:
+    left = _weight_of(counts, _LEFT)
+    return min(left, _weight_of(counts, _TOTAL) - left) >= rules.min_weight
+
+
+@inline
 def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray) -> int:
     """Fill `out` with the entries' weight per class. Return how many runs start among them."""
     runs = 0
@@ -199,7 +205,8 @@ def _best_cut(
                 entry = entries[np.uint64(place)]
                 if entry & NEW_VALUE and place >= first:
                     score = _score(counts, rules, logs)
-                    if score < best + (tie if place < cut else -tie):
+                    better = score < best + (tie if place < cut else -tie)
+                    if better and (rules.blend or _heavy_enough(counts, rules)):
                         best, cut, left_weight = score, place, _weight_of(counts, _LEFT)
                         found["missing_first"] = base
                 item = np.uint64(entry >> FLAG_BITS)
@@ -251,7 +258,8 @@ def _best_subset(
         counts[_TRIED, label] = counts[_TOTAL, label]
         n_present += 1 if counts[_TOTAL, label] else 0
     exhaustive = n_runs == 2 or (
-        n_runs <= EXHAUSTIVE_CATEGORIES and (n_present > 2 or rules.min_rows > 1)
+        n_runs <= EXHAUSTIVE_CATEGORIES
+        and (n_present > 2 or rules.min_rows > 1 or rules.min_weight > 0)
     )
     best, left_weight = np.inf, 0
     for _ in range(1 if exhaustive or n_present <= 2 else min(n_present, ORDERING_CLASSES)):
@@ -279,7 +287,7 @@ def _best_subset(
             rows += sign * sizes[run]
             if rules.min_rows <= rows <= n_rows - rules.min_rows:
                 score = _score(counts, rules, logs)
-                if score < best - tie:
+                if score < best - tie and _heavy_enough(counts, rules):
                     best, winner, left_weight = score, step, _weight_of(counts, _LEFT)
         for at in range(n_runs if winner else 0):
             if exhaustive:

@@ -24,12 +24,8 @@ class Learner:
         return training_table(X, y, sample_weight, self.categorical, self.n_jobs)
 
     def fit(self, table: Table) -> Tree:
-        with Crew(thread_count(self.n_jobs, self.work(table))) as crew:
+        with Crew(thread_count(self.n_jobs, table.matrix.size)) as crew:
             return without_unused_values(self.learn(table, crew))
-
-    def work(self, table: Table) -> int:
-        """The size of the job, in cells, which decides whether threads are worth starting."""
-        return table.matrix.size
 
     def learn(self, table: Table, crew: Crew) -> Tree:
         raise NotImplementedError

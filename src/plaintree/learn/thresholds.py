@@ -71,3 +71,8 @@ def _shortest_decimal(middle: np.ndarray, reach: np.ndarray) -> np.ndarray:
         exponent = int(power[which, at])
         nearest[which, at] = float(f"{Decimal(middle[at]).scaleb(-exponent):.0f}e{exponent}")
     return np.where(np.abs(nearest[0] - middle) <= reach * (1 + 1e-9), nearest[0], nearest[1])
+
+
+def on_lower_value(columns: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """The quickest placer, for a tree that nobody will read."""
+    return np.where(np.isnan(upper), np.inf, lower)

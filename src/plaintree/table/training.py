@@ -61,13 +61,16 @@ class Table:
             )
         return self, 1.0
 
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def class_totals(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
 
     def weighted_by_class(self, factors: np.ndarray) -> "Table":
         if (factors == 1).all():
             return self
-        weights = factors[self.labels] * (1.0 if self.weights is None else self.weights)
+        weights = factors[self.labels] * self.row_weights()
         if not weights.any():
             raise InputError("Every class has a weight of zero. Give at least one a weight.")
         table = replace(self, weights=weights)

@@ -1,0 +1,196 @@
+"""A forest of extremely randomised trees (Geurts, Ernst and Wehenkel, 2006) that is never stored.
+
+The rows to be labelled go down each tree as it grows. The forest only advises, so it may work on
+coarse codes: a cell's rank among 255 quantiles of its column, and 0 if it is missing.
+"""
+
+import math
+
+import numpy as np
+
+from plaintree.kernel import inline, kernel
+from plaintree.table.training import Table
+from plaintree.threads import Crew
+
+N_CODES = 256
+_VOTE = 2**16  # Votes are whole numbers, so that their sums do not depend on the threads.
+_TESTS = 3  # Random tests tried at a node, times the root of the number of columns.
+_PATIENCE = 12  # Rounds of the columns in which to find a test, before a node is left impure.
+
+
+def coarse_codes(table: Table) -> np.ndarray:
+    """[column, row]"""
+    codes = np.empty(table.matrix.shape[::-1], np.uint8)
+    for at, column in enumerate(table.columns):
+        values = table.matrix[:, at]
+        known = ~np.isnan(values)
+        if column.kind == "category":
+            positions = np.where(known, values, 0).astype(np.intp)
+            ranks = (-np.bincount(positions)).argsort(kind="stable").argsort()
+            ranks = np.minimum(ranks, N_CODES - 2)[positions]
+        else:
+            ordered = np.sort(values[known])
+            edges = ordered[1:][ordered[1:] != ordered[:-1]]
+            if len(edges) > N_CODES - 2:
+                edges = edges[np.arange(1, N_CODES - 1) * len(edges) // (N_CODES - 1)]
+            ranks = edges.searchsorted(values, "right")
+        codes[at] = (ranks + 1) * known
+    return codes
+
+
+class Forest:
+    def __init__(self, table: Table, rng: np.random.Generator, crew: Crew) -> None:
+        self.table, self.rng, self.crew = table, rng, crew
+        self.n_tests = math.ceil(_TESTS * math.sqrt(len(table.columns)))
+        self.is_category = np.array([column.kind == "category" for column in table.columns])
+
+    def vote(
+        self, codes: np.ndarray, bags: list[np.ndarray], asked: list[np.ndarray]
+    ) -> np.ndarray:
+        """Grow a tree on each bag of rows, and have it vote on its own list of rows of `codes`.
+
+        Return the votes per [row, class]. Each list is left in the order of its tree's leaves,
+        so that neighbours in it are alike.
+        """
+        table, n_classes = self.table, len(self.table.classes)
+        votes = np.zeros((self.crew.size, codes.shape[1], n_classes), np.int32)
+        seeds = self.rng.integers(1, 2**63, (len(bags), 1), np.uint64)
+        labels = table.labels.astype(np.uint16)
+
+        def grow(tree: int, worker: int) -> None:
+            _grow_and_vote(
+                codes, self.is_category, labels, table.weights, self.n_tests, seeds[tree].copy(),
+                bags[tree], asked[tree], np.empty((len(table) + 1, 4), np.int32),
+                np.arange(len(codes), dtype=np.int32), np.empty((2, n_classes)),
+                np.empty((2, 4), np.uint64), votes[worker],
+            )  # fmt: skip
+
+        self.crew.share(grow, range(len(bags)))
+        return votes.sum(axis=0) / _VOTE
+
+
+@inline
+def _random_bits(state: np.ndarray) -> np.uint64:
+    """Marsaglia's xorshift."""
+    bits = state[0]
+    bits ^= bits << np.uint64(13)
+    bits ^= bits >> np.uint64(7)
+    bits ^= bits << np.uint64(17)
+    state[0] = bits
+    return bits
+
+
+@inline
+def _random_below(state: np.ndarray, limit: int) -> int:
+    return np.int64(_random_bits(state) >> np.uint64(33)) * limit >> 31
+
+
+@inline
+def _passes(test: np.ndarray, code: np.uint8) -> np.uint64:
+    """A test is a bit for each code."""
+    return test[np.uint64(code) >> np.uint64(6)] >> (np.uint64(code) & np.uint64(63)) & np.uint64(1)
+
+
+@inline
+def _set_bit(test: np.ndarray, code: int, bit: int) -> None:
+    flip = _passes(test, code) ^ np.uint64(bit)
+    test[code >> 6] ^= flip << np.uint64(code & 63)
+
+
+@inline
+def _passing_first(rows: np.ndarray, codes: np.ndarray, test: np.ndarray) -> int:
+    """Move the rows that pass to the front, without a branch on the data. Return their number."""
+    passed = np.uint64(0)
+    for at in range(rows.size):
+        row = rows[at]
+        rows[at] = rows[passed]
+        rows[passed] = row
+        passed += _passes(test, codes[row])
+    return np.int64(passed)
+
+
+@kernel
+def _grow_and_vote(
+    codes: np.ndarray,
+    is_category: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    n_tests: int,
+    state: np.ndarray,
+    bag: np.ndarray,
+    asked: np.ndarray,
+    stack: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    tests: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """A node takes the best of a few random tests, each parting two rows of unlike class."""
+    totals, passing, test, best_test = sums[0], sums[1], tests[0], tests[1]
+    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, bag.size, 0, asked.size
+    height = 1
+    while height:
+        height -= 1
+        span = stack[height]
+        rows, queries = bag[span[0] : span[1]], asked[span[2] : span[3]]
+        for label in range(totals.size):
+            totals[label] = 0.0
+        total, mixed = 0.0, False
+        for at in range(rows.size):
+            totals[labels[rows[at]]] += weights[rows[at]]
+            total += weights[rows[at]]
+            mixed |= labels[rows[at]] != labels[rows[0]]
+        best_column, best_gain, n_tried, n_rounds = -1, -1.0, 0, 0
+        while mixed and queries.size and not n_tried and n_rounds < _PATIENCE:
+            n_rounds += 1
+            for drawn in range(columns.size):
+                pick = drawn + _random_below(state, columns.size - drawn)
+                column = columns[pick]
+                columns[pick], columns[drawn] = columns[drawn], column
+                one, at = rows[_random_below(state, rows.size)], _random_below(state, rows.size)
+                while labels[rows[at]] == labels[one]:
+                    at = at + 1 if at + 1 < rows.size else 0
+                values = codes[column]
+                low = np.int64(min(values[one], values[rows[at]]))
+                high = np.int64(max(values[one], values[rows[at]]))
+                if low == high:
+                    continue
+                cut = low + 1 + _random_below(state, high - low)
+                for word in range(4):
+                    below = min(max(cut - 64 * word, 0), 64)
+                    ones = ~np.uint64(0) >> np.uint64(64 - below) if below else np.uint64(0)
+                    test[word] = _random_bits(state) if is_category[column] else ones
+                _set_bit(test, 0, _random_below(state, 2))
+                _set_bit(test, low, 1)
+                _set_bit(test, high, 0)
+                for label in range(passing.size):
+                    passing[label] = 0.0
+                passed = 0.0
+                for at in range(rows.size):
+                    row = rows[at]
+                    weight = weights[row] * np.int64(_passes(test, values[row]))
+                    passing[labels[row]] += weight
+                    passed += weight
+                gain = 0.0  # The fall in Gini impurity.
+                for label in range(passing.size):
+                    gain += (passing[label] - totals[label] * passed / total) ** 2
+                gain *= total / max(passed * (total - passed), 1e-300)
+                if gain > best_gain:
+                    best_column, best_gain = column, gain
+                    for word in range(4):
+                        best_test[word] = test[word]
+                n_tried += 1
+                if n_tried == n_tests:
+                    break
+        if best_column < 0:
+            for label in range(totals.size):
+                share = np.int32(totals[label] / total * _VOTE)
+                for at in range(queries.size if share else 0):
+                    votes[queries[at], label] += share
+            continue
+        row_cut = span[0] + _passing_first(rows, codes[best_column], best_test)
+        query_cut = span[2] + _passing_first(queries, codes[best_column], best_test)
+        second = stack[height + 1]
+        second[0], second[1], second[2], second[3] = row_cut, span[1], query_cut, span[3]
+        span[1], span[3] = row_cut, query_cut
+        height += 2

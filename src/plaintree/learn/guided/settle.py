@@ -1,0 +1,67 @@
+"""Fitting a layout that was found with synthetic rows to the real rows alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plaintree.learn.thresholds import readable_placer
+from plaintree.table.training import Table
+from plaintree.tree.layout import Layout
+from plaintree.tree.routing import Router
+
+_ROUNDING = 1e-9
+
+
+def settled(layout: Layout, table: Table, least_weight: float) -> Layout:
+    """The layout as if it had been grown on the table.
+
+    Tests with too little on one side go, thresholds move to the middle of their gaps, and values
+    that a test has not met take its larger branch.
+    """
+    while True:
+        leaves = Router(layout).stops(table.matrix)
+        totals = layout.sum_up(np.bincount(leaves, table.row_weights(), len(layout)))
+        first = np.where(layout.is_leaf, 0, layout.first_child)
+        second = first + ~layout.is_leaf
+        larger = totals[second] > totals[first] * (1 + _ROUNDING)
+        lighter = np.minimum(totals[first], totals[second])
+        thin = ~layout.is_leaf & (lighter <= least_weight * (1 - _ROUNDING))
+        if not thin.any():
+            break
+        layout = _rearranged(layout, np.flatnonzero(thin), (first + larger)[thin])
+
+    lowest, highest, has_blank = _values_met(layout, table, leaves)
+    cuts = np.flatnonzero(~np.isnan(layout.threshold))
+    lower, upper = highest[first[cuts]], lowest[second[cuts]]
+    # A test that has come to part only blanks from the rest must have the blanks second.
+    turned = np.isnan(lower)
+    lower[turned], upper[turned] = upper[turned], np.nan
+    threshold, missing = layout.threshold.copy(), np.where(has_blank, layout.missing, larger)
+    threshold[cuts] = readable_placer(table)(layout.column[cuts], lower, upper)
+    missing[cuts[turned]] = 1
+    unseen = (larger & (layout.n_routes > 0)).astype(np.int32)
+    layout = replace(layout, threshold=threshold, missing=missing, unseen=unseen)
+    pair = first[cuts[turned]], second[cuts[turned]]
+    return _rearranged(layout, np.concatenate(pair), np.concatenate(pair[::-1]))
+
+
+def _rearranged(layout: Layout, nodes: np.ndarray, replacements: np.ndarray) -> Layout:
+    test_of = np.arange(len(layout))
+    test_of[nodes] = replacements
+    return layout.pruned(~layout.is_leaf[test_of], test_of)[0]
+
+
+def _values_met(layout: Layout, table: Table, leaves: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Per node, the range of its rows in its parent's column, and whether its own meets a blank."""
+    lowest, highest = np.full((2, len(layout)), np.nan)
+    has_blank = np.zeros(len(layout), bool)
+    rows, nodes = np.arange(len(table)), leaves.astype(np.intp)
+    while (below_root := nodes > 0).any():
+        rows, nodes = rows[below_root], nodes[below_root]
+        parents = layout.parent[nodes]
+        values = table.matrix[rows, layout.column[parents]].astype(float)
+        np.fmin.at(lowest, nodes, values)
+        np.fmax.at(highest, nodes, values)
+        has_blank[parents[np.isnan(values)]] = True
+        nodes = parents
+    return lowest, highest, has_blank
