@@ -49,15 +49,15 @@ def group_numbers(groups: Any, n_rows: int, sample_weight: Any = None) -> np.nda
 
 def trials_of(table: Table, groups: np.ndarray | None = None) -> Trials | None:
     """Stratified folds, or one of them if the table is large. None for a single row."""
-    content = _content_hashes(table)
-    keys = _mix(content + table.labels.astype(np.uint64))
+    content = content_hashes(table)
+    keys = mix(content + table.labels.astype(np.uint64))
     if table.weights is not None:
-        keys = _mix(keys ^ table.weights.view(np.uint64))
+        keys = mix(keys ^ table.weights.view(np.uint64))
     by_group = " by group" * (groups is not None)
     if groups is None:
         distinct, counts = np.unique(content, return_counts=True)
         repeated = counts[counts > 1].sum() / len(table)
-        if repeated > 0.01 and _too_varied_for_chance(table):
+        if repeated > 0.01 and too_varied_for_chance(table.matrix, len(table)):
             # A copy on each side would be scored from memory. A very common row is no copy.
             alike = distinct.searchsorted(content)
             common = counts[alike] > max(10, len(table) // 50)
@@ -80,28 +80,28 @@ def trials_of(table: Table, groups: np.ndarray | None = None) -> Trials | None:
     return Trials(f"{n_folds}-fold cross-validation{by_group}", n_folds, pair)
 
 
-def _mix(bits: np.ndarray) -> np.ndarray:
+def mix(bits: np.ndarray) -> np.ndarray:
     """Scatter 64 bits, so that near values get unrelated ones."""
     for _ in range(2):
         bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return bits ^ (bits >> np.uint64(29))
 
 
-def _content_hashes(table: Table) -> np.ndarray:
+def content_hashes(table: Table) -> np.ndarray:
     hashes = np.ones(len(table), np.uint64)
     for start in range(0, len(table), 16_384):  # A piece stays in the cache.
         span = slice(start, start + 16_384)
         for column in table.matrix[span].T:
             values = np.where(np.isnan(column), np.nan, column.astype(float) + 0.0)
-            hashes[span] = _mix(hashes[span] + values.view(np.uint64) + np.uint64(1))
+            hashes[span] = mix(hashes[span] + values.view(np.uint64) + np.uint64(1))
     return hashes
 
 
-def _too_varied_for_chance(table: Table) -> bool:
+def too_varied_for_chance(matrix: np.ndarray, n_rows: int) -> bool:
     """Whether chance would make no two rows alike, so that rows alike are copies of one case."""
-    pairs = len(table) ** 2 / 2
-    for column in table.matrix.T:
-        pairs *= float(((np.unique(column, return_counts=True)[1] / len(table)) ** 2).sum())
+    pairs = n_rows**2 / 2
+    for column in matrix.T:
+        pairs *= float(((np.unique(column, return_counts=True)[1] / len(matrix)) ** 2).sum())
         if pairs < 1:
             return True
     return False
@@ -120,7 +120,7 @@ def _deal(keys: np.ndarray, *strata: np.ndarray) -> np.ndarray:
         # Equal items are shuffled apart. Dealt side by side, they would make each fold a
         # miniature of the others, and noise would look learnable.
         rank = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
-        order = order[np.argsort(_mix(ordered + rank.astype(np.uint64)))]
+        order = order[np.argsort(mix(ordered + rank.astype(np.uint64)))]
     order = order[np.lexsort([stratum[order] for stratum in strata])]
     folds = np.empty(len(keys), np.int8)
     folds[order] = np.arange(len(keys)) % N_FOLDS
@@ -135,7 +135,7 @@ def _deal_groups(keys: np.ndarray, table: Table, groups: np.ndarray) -> np.ndarr
     cells, counts = np.unique(group * len(table.classes) + table.labels, return_counts=True)
     owner, label = np.divmod(cells, len(table.classes))
     commonest = np.lexsort((-counts, owner))[np.searchsorted(owner, np.arange(len(sizes)))]
-    return _deal(_mix(group_keys), -sizes, label[commonest])[group]
+    return _deal(mix(group_keys), -sizes, label[commonest])[group]
 
 
 def _divide_counts(table: Table, keys: np.ndarray) -> Trials:

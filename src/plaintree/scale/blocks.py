@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from plaintree.errors import InputError, no_such_column
+from plaintree.judge.folds import content_hashes
 from plaintree.limits import MAX_COLUMNS, check_limit
 from plaintree.table.encode import encode_for_training
 from plaintree.table.frames import as_frame
@@ -27,12 +28,15 @@ class Roles:
     weight: str | None = None
     categorical: Categorical = None
     ignore: tuple[str, ...] = ()
+    will_hold_out: bool = False
+    group: str | None = None  # Rows that share its value are held out together.
 
     def features(self, names: list[str]) -> list[str]:
         for name, need in ((self.target, "is the target"), (self.weight, "holds the weights")):
             if name is not None and name not in names:
                 raise no_such_column(name, names, need)
-        features = [name for name in names if name not in (self.target, self.weight, *self.ignore)]
+        aside = {self.target, self.weight, self.group, *self.ignore}
+        features = [name for name in names if name not in aside]
         if not features:
             raise InputError("The table has no columns to learn from, beside the target.")
         check_limit(len(features), MAX_COLUMNS, "columns", "Leave some out.")
@@ -45,11 +49,8 @@ class Block:
 
     table: Table
     unlabelled: int  # Rows left out for want of a label.
-    seed: int  # From the content, so that a block that is computed again draws the same lots.
-
-    def lots(self, purpose: int) -> np.ndarray:
-        """A random number from 0 to 1 for each row."""
-        return np.random.default_rng([purpose, self.seed]).random(len(self.table))
+    weightless: int
+    lots: np.ndarray | None = None  # To hold rows out by: [by position or by kin, row].
 
     def compacted(self) -> "Block":
         """Halved, where float32 holds every value exactly."""
@@ -100,8 +101,40 @@ def encode_block(batch: pa.Table, roles: Roles) -> Block:
     else:
         columns, matrix = (), np.empty((0, 0))
     table = Table(columns, matrix, classes, labels.astype(np.int16), weights, roles.target)
-    seed = zlib.crc32(table.labels.tobytes(), zlib.crc32(matrix[::16].tobytes("F")))
-    return Block(table, n_rows - len(batch), seed)
+    block = Block(table, n_rows - len(batch), len(batch) - len(table))
+    if not roles.will_hold_out or not len(table):
+        return block
+    if roles.group is None:
+        kin = content_lots(table)
+        _, alike, counts = np.unique(kin, return_inverse=True, return_counts=True)
+        alone = counts[alike] > max(10, len(table) // 50)  # A very common row is no copy.
+    else:
+        columns, matrix = encode_for_training(as_frame(batch.select([roles.group])), (), rows, 1)
+        kin = content_lots(replace(table, columns=columns, matrix=matrix))
+        alone = np.isnan(matrix[:, 0])
+    lots = position_lots(table, 0)
+    return replace(block, lots=np.array([lots, np.where(alone, lots, kin)], np.float32))
+
+
+def position_lots(table: Table, purpose: int) -> np.ndarray:
+    """A random number from 0 to 1 for each row, the same if the block is computed again."""
+    seed = zlib.crc32(table.labels.tobytes(), zlib.crc32(table.matrix[::16].tobytes("F")))
+    return np.random.default_rng([purpose, seed]).random(len(table))
+
+
+def content_lots(table: Table) -> np.ndarray:
+    """A number from 0 to 1 for each row, which looks random and depends only on its values."""
+    matrix = table.matrix
+    for at, column in enumerate(table.columns):
+        if column.categories:
+            matrix = matrix.copy("F") if matrix is table.matrix else matrix
+            numbers = [zlib.crc32(ascii(value).encode()) for value in column.categories]
+            matrix[:, at] = recoded(matrix[:, at], numbers)
+    return (content_hashes(replace(table, matrix=matrix)) >> np.uint64(11)) / 2.0**53
+
+
+def recoded(codes: np.ndarray, new_codes: Iterable[int]) -> np.ndarray:
+    return np.array([*new_codes, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
 def in_blocks(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:

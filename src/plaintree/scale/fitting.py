@@ -1,6 +1,8 @@
 """Any learner over a store: exactly, on a sample, or in memory where the rows fit."""
 
+import math
 import operator
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,6 +10,8 @@ from functools import partial
 import numpy as np
 
 from plaintree.errors import InputError
+from plaintree.judge.folds import N_FOLDS, too_varied_for_chance
+from plaintree.judge.scores import Scorecard
 from plaintree.learn.c45 import C45
 from plaintree.learn.cart import Cart
 from plaintree.learn.counting import without_unused_values
@@ -22,15 +26,17 @@ from plaintree.scale.selection import Selection
 from plaintree.scale.survey import Survey, View, survey
 from plaintree.schema import Column
 from plaintree.table.frames import as_frame
-from plaintree.table.training import Table, class_factors, column_positions
+from plaintree.table.training import class_factors, column_positions
+from plaintree.tree.findings import Estimate
 from plaintree.tree.model import Tree
-from plaintree.tree.scoring import earliest_best
+from plaintree.tree.routing import Router
+from plaintree.tree.scoring import Scoring, earliest_best
 
 _LARGEST_SAMPLE = 1_000_000
 
 
-def roles_for(learner: Learner, target: str, weight: str | None, ignore: tuple = ()) -> Roles:
-    return Roles(target, weight, "all" if isinstance(learner, Id3) else learner.categorical, ignore)
+def roles_for(learner: Learner, target: str, weight: str | None) -> Roles:
+    return Roles(target, weight, "all" if isinstance(learner, Id3) else learner.categorical)
 
 
 def rows_in_memory(learner: Learner, budget: Budget, width: int, n_classes: int = 2) -> int:
@@ -70,11 +76,23 @@ class Fitting:
     def fit(self) -> Tree:
         return self._fit(self.view, self.survey)
 
-    def fit_holding_out(self, share: float) -> tuple[Tree, Table]:
-        """A tree from all but a random share of the rows, and those rows."""
-        view = replace(self.view, lots=(share, 1.0))
-        tree = self._fit(view, survey(self.store, self.budget, view))
-        return tree, gather(self.store, replace(view, lots=(0.0, share)))
+    def estimate(self, tree: Tree, by_group: bool) -> Estimate | None:
+        """Learn again without a fifth of the rows, and score those. None if a side is empty."""
+        glimpse = self.survey.glimpse  # Copies of one case stay together, as do groups.
+        by_kin = by_group or too_varied_for_chance(glimpse, self.survey.n_rows)
+        view = replace(self.view, lots=(1 / N_FOLDS, math.inf), by_kin=by_kin)
+        found = survey(self.store, self.budget, view)
+        if found.n_rows in (0, self.survey.n_rows):
+            return None
+        with warnings.catch_warnings(action="ignore"):  # The real fit has given them already.
+            fitted = self._fit(view, found)
+        confusion = partial(_confusion, fitted, replace(view, lots=(0.0, 1 / N_FOLDS)))
+        weights = self.store.summarise("Scoring", confusion, operator.add)
+        card = Scorecard(tree.classes, tree.costs)
+        actual, predicted = weights.nonzero()
+        card.add(actual, predicted, weights[actual, predicted])
+        card.n_rows = self.survey.n_rows - found.n_rows
+        return card.estimate("a hold-out" + " by group" * by_group, tree)
 
     def _fit(self, view: View, found: Survey) -> Tree:
         learner, self.notes = self.learner, []
@@ -140,6 +158,18 @@ def _tally(selection: Selection, blocks: Iterator[Block]) -> np.ndarray:
         if units.size:
             np.add.at(tallies, (slots, n_classes + labels), units)
     return tallies
+
+
+def _confusion(tree: Tree, view: View, blocks: Iterator[Block]) -> np.ndarray:
+    """[actual, predicted], in weight."""
+    positions, router = np.arange(len(tree.classes)), Router(tree.layout)
+    confusion = np.zeros((len(positions), len(positions)))
+    for table in filter(len, map(view, blocks)):
+        predicted = Scoring(tree, table.matrix, router, 1).labels(positions)
+        np.add.at(
+            confusion, (table.labels, predicted), 1 if table.weights is None else table.weights
+        )
+    return confusion
 
 
 def _counts_and_weights(

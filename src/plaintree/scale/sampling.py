@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.scale.blocks import Block, Store
+from plaintree.judge.folds import content_hashes, mix
+from plaintree.scale.blocks import Block, Store, position_lots
 from plaintree.scale.survey import View, take
 from plaintree.table.training import Table
 
-_SAMPLING = 1  # A purpose of `Block.lots`.
 _FEW_REPEATS = 0.05
 
 
@@ -32,7 +32,7 @@ def sample(store: Store, view: View, n_rows: int, wanted: int) -> Table:
     def by_content(blocks: Iterator[Block]) -> list[tuple[Table, int]]:
         drawn = []
         for table in map(view, blocks):
-            lots = _content_lots(table)
+            lots = _lots(table)
             repeats = _count_repeats(lots)
             # A block full of one row could otherwise swell the sample without bound.
             rows = np.flatnonzero(lots < share)[: int(4 * share * len(table)) + 100]
@@ -40,28 +40,23 @@ def sample(store: Store, view: View, n_rows: int, wanted: int) -> Table:
         return drawn
 
     def by_position(blocks: Iterator[Block]) -> list[Table]:
-        tables = ((view(block), block) for block in blocks)
-        return [take(t, np.flatnonzero(b.lots(_SAMPLING)[: len(t)] < share)) for t, b in tables]
+        tables = map(view, blocks)
+        return [take(table, np.flatnonzero(position_lots(table, 1) < share)) for table in tables]
 
     drawn = store.summarise("Sampling", by_content, operator.add)
     in_blocks, tables = sum(repeats for _, repeats in drawn), [table for table, _ in drawn]
     drawn.clear()
     table = _joined(tables)
-    if max(in_blocks * share, _count_repeats(_content_lots(table))) < _FEW_REPEATS * len(table):
+    if max(in_blocks * share, _count_repeats(_lots(table))) < _FEW_REPEATS * len(table):
         return table
     del table
     return _joined(store.summarise("Sampling", by_position, operator.add))
 
 
-def _content_lots(table: Table) -> np.ndarray:
-    """A number from 0 to 1 for each row, which looks random and depends only on its cells."""
-    state = table.labels.astype(np.uint64)
-    for values in (*table.matrix.T, np.ones(len(table))):
-        state ^= np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-        for _ in range(2):
-            state ^= state >> np.uint64(32)
-            state *= np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio.
-    return (state >> np.uint64(11)) / 2.0**53
+def _lots(table: Table) -> np.ndarray:
+    """Salted, to be unrelated to the lots that hold rows out."""
+    salt = (table.labels.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    return mix(content_hashes(table) + salt) / 2.0**64
 
 
 def _count_repeats(lots: np.ndarray) -> int:

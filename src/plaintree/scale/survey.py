@@ -1,6 +1,7 @@
 """What all the blocks say together, and reading any one of them as a part of that whole."""
 
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -10,7 +11,7 @@ import numpy as np
 from plaintree.errors import InputError
 from plaintree.learn.thresholds import grain
 from plaintree.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
-from plaintree.scale.blocks import Block, Store
+from plaintree.scale.blocks import Block, Store, recoded
 from plaintree.scale.budget import Budget
 from plaintree.schema import Column, Value
 from plaintree.table.encode import sorted_values
@@ -18,7 +19,6 @@ from plaintree.table.training import Table
 
 _BYTES_PER_CATEGORY = 100
 _GLIMPSE_ROWS = 2**15
-_HOLDING_OUT = 0  # A purpose of `Block.lots`.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class View:
     classes: tuple[Value, ...]
     target: str | None
     factors: np.ndarray | None = None  # Class weights.
-    lots: tuple[float, float] = (0.0, 1.0)  # Rows take part if their lot is in this range.
+    lots: tuple[float, float] = (0.0, math.inf)  # Rows take part if their lot is in this range.
+    by_kin: bool = False  # Which of a block's two lots that is.
 
     def __call__(self, block: Block) -> Table:
         """The block's rows, with the whole table's codes. Its matrix is float64, by columns."""
@@ -37,15 +38,15 @@ class View:
         matrix = own.matrix.astype(float, copy=False).reshape(len(own), len(self.columns))
         for at, column in enumerate(own.columns):
             if column.categories and column.categories != self.columns[at].categories:
-                codes = np.array([*map(self.columns[at].codes.get, column.categories), np.nan])
-                matrix[:, at] = codes[np.nan_to_num(matrix[:, at], nan=-1).astype(np.intp)]
+                codes = map(self.columns[at].codes.__getitem__, column.categories)
+                matrix[:, at] = recoded(matrix[:, at], codes)
         labels = np.array([self._class_codes[label] for label in own.classes], np.int32)[own.labels]
         weights, kept = own.weights, np.ones(len(own), bool)
         if self.factors is not None:
             weights = self.factors[labels] * (1.0 if weights is None else weights)
             kept = weights > 0
-        if self.lots != (0.0, 1.0):
-            lots = block.lots(_HOLDING_OUT)
+        if block.lots is not None:
+            lots = block.lots[int(self.by_kin)]
             kept &= (self.lots[0] <= lots) & (lots < self.lots[1])
         table = Table(self.columns, matrix, self.classes, labels, weights, self.target)
         return table if kept.all() else take(table, np.flatnonzero(kept))
@@ -67,12 +68,15 @@ class Survey:
 
     n_rows: int = 0
     unlabelled: int = 0
+    weightless: int = 0
+    class_rows: dict[Value, int] = field(default_factory=dict)
     class_weights: dict[Value, float] = field(default_factory=dict)
     largest_weight: float = 0.0
     whole_weights: bool = True
     weighted: bool = False  # Whether any weight is not 1.
-    columns: tuple[Column, ...] = ()  # Without their categories.
+    columns: list[Column] = field(default_factory=list)  # Without their categories.
     categories: list[set[Value]] = field(default_factory=list)
+    blanks: list[int] = field(default_factory=list)
     grains: list[float] = field(default_factory=list)
     glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # To place bins by.
     stride: int = 1  # How many rows each one in the glimpse stands for.
@@ -101,7 +105,9 @@ def survey(store: Store, budget: Budget, view: View | None = None) -> Survey:
 def _survey_block(block: Block, view: View | None) -> Survey:
     table = view(block) if view else block.table
     totals = dict(zip(table.classes, table.class_totals().tolist(), strict=True))
-    found = Survey(len(table), block.unlabelled, totals)
+    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
+    rows = dict(zip(table.classes, counts, strict=True))
+    found = Survey(len(table), block.unlabelled, block.weightless, rows, totals)
     if not len(table):
         return found
     weights = np.ones(1) if table.weights is None else table.weights
@@ -109,7 +115,8 @@ def _survey_block(block: Block, view: View | None) -> Survey:
     found.whole_weights = bool((weights == np.rint(weights)).all())
     for column, values in zip(table.columns, table.matrix.T, strict=True):
         blank = bool(np.isnan(values.max()))
-        found.columns += (replace(column, categories=(), had_missing=blank),)
+        found.columns.append(replace(column, categories=(), had_missing=blank))
+        found.blanks.append(int(np.isnan(values).sum()) if blank else 0)
         found.categories.append(set(() if view else column.categories))
         found.grains.append(
             grain(values[:64].astype(float), column.kind)
@@ -124,7 +131,9 @@ def _merged(budget: Budget, one: Survey, other: Survey) -> Survey:
     if not one.n_rows:
         one, other = other, one
     one.unlabelled += other.unlabelled
+    one.weightless += other.weightless
     for label, weight in other.class_weights.items():
+        one.class_rows[label] = one.class_rows.get(label, 0) + other.class_rows[label]
         one.class_weights[label] = one.class_weights.get(label, 0.0) + weight
     remedy = "Check that the target is the right column."
     check_limit(len(one.class_weights), MAX_CLASSES, "classes", remedy)
@@ -134,7 +143,8 @@ def _merged(budget: Budget, one: Survey, other: Survey) -> Survey:
     one.largest_weight = max(one.largest_weight, other.largest_weight)
     one.whole_weights &= other.whole_weights
     one.weighted |= other.weighted
-    one.columns = tuple(map(_merged_column, one.columns, other.columns))
+    one.columns = list(map(_merged_column, one.columns, other.columns))
+    one.blanks = list(map(operator.add, one.blanks, other.blanks))
     one.grains = list(map(min, one.grains, other.grains))
     for known, more in zip(one.categories, other.categories, strict=True):
         known |= more
