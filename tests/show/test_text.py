@@ -97,7 +97,7 @@ def test_explanations_note_missing_and_unseen_values(binary):
     assert str(binary.explain(pd.Series(rows[1]))).splitlines() == [
         "buys = no (probability 99.9%), by rule 3:",
         "  age is missing (goes with > 30 and <= 45.5)",
-        "  In training, 1,000 rows: 99.9% no, 0.1% yes.",
+        "  Based on 1,000 rows: 99.9% no, 0.1% yes.",
     ]
     with pytest.raises(plaintree.InputError, match="no column 'pet'"):
         binary.explain({"age": 3})
@@ -153,6 +153,25 @@ def test_weights_are_shown_beside_rows(binary):
     assert re.search(r"pet in \{dog, eel\} .* 10 +30 ", str(weighted))
     assert "(10 rows, weight 30: 100% yes)" in str(weighted.rules()[1])
     assert "weight" not in str(binary)
+
+
+def test_smoothed_shares_are_called_estimates(binary):
+    smoothed = replace(binary, set_probabilities=0.9 * binary.probabilities + 0.05)
+    assert "estimates" in str(smoothed) and "estimates" in smoothed.to_svg()
+    assert "estimates" not in str(replace(binary, set_probabilities=binary.probabilities))
+
+
+def test_values_that_cannot_arrive_are_not_mentioned():
+    test = {"column": 0, "n_children": 2, "missing": 1, "unseen": 1}
+    first, second = {0: 0, 1: 0, 2: 1}, {0: 0, 1: 1, 2: 1}
+    nodes = [{**test, "routes": first}, {**test, "routes": second}, {}, {}, {}]
+    tree = tree_of("cart", [replace(PET, had_missing=True)], "a", nodes, [[3], [2], [1], [1], [1]])
+    assert re.findall("─ (.*?)(?: ·|  |$)", str(tree), re.M) == [
+        "pet in {cat, dog}",
+        "pet = cat",
+        "pet = dog",
+        "pet = eel or missing *",
+    ]
 
 
 def test_colour_adds_only_escape_codes_and_a_users_own_are_inert(binary):

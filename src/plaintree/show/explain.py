@@ -68,7 +68,7 @@ class Explanation:
             if blended:
                 lines.append(f"{wording.percent(share)} from rule {rule.number}:")
             lines += [f"  {reason}" for reason in self.reasons(rule)] or [f"  {NO_TEST}"]
-            lines.append(f"  In training, {rule.evidence()}.")
+            lines.append(f"  Based on {rule.evidence()}.")
         if lighter := self.shares[BLENDS_SPELLED:]:
             more = wording.counted(len(lighter), "more rule")
             lines.append(f"{wording.percent(sum(lighter))} from {more}.")

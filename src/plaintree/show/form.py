@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plaintree.schema import Column
-from plaintree.show.outline import branches_of
+from plaintree.show.outline import ROOT, branches_of
 from plaintree.tree import wording
 from plaintree.tree.scoring import CLASS_TIE, SHARE_TIE
 
@@ -43,8 +43,10 @@ def model_of(tree: "Tree") -> dict[str, Any]:
     layout = tree.layout
     leaves, classes = np.nonzero(tree.probabilities * layout.is_leaf[:, None])
     words, shown_as = [""] * len(layout), list(range(len(layout)))
-    for node in np.flatnonzero(~layout.is_leaf).tolist():
-        for branch in branches_of(tree, node):
+    waiting = [ROOT]
+    while waiting:
+        for branch in branches_of(tree, waiting.pop()):
+            waiting.append(branch)
             words[branch.node] = branch.words(limit=12).removesuffix(f" {wording.MARK}")
             for child in branch.nodes:
                 shown_as[child] = branch.node

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from plaintree.show.outline import Branch, branches_of
+from plaintree.show.outline import ROOT, Branch, branches_of
 from plaintree.tree import wording
 
 if TYPE_CHECKING:
@@ -13,16 +13,17 @@ if TYPE_CHECKING:
 def to_dict(tree: "Tree") -> Any:
     """`{column: {key: subtree or label}}`; a tree of one leaf is just its label."""
     layout, top = tree.layout, dict[Any, Any]()
-    waiting: list[tuple[dict[Any, Any], Any, int]] = [(top, None, 0)]
-    for siblings, key, node in waiting:
+    waiting: list[tuple[dict[Any, Any], Any, Branch]] = [(top, None, ROOT)]
+    for siblings, key, above in waiting:
+        node = above.node
         if layout.is_leaf[node]:
             siblings[key] = tree.classes[tree.labels[node]]
             continue
         below: dict[Any, Any] = {}
         siblings[key] = {tree.columns[layout.column[node]].name: below}
-        for branch in branches_of(tree, node, group=False):
+        for branch in branches_of(tree, above, group=False):
             if not tree.is_empty[branch.node]:
-                waiting.append((below, _key(branch), branch.node))
+                waiting.append((below, _key(branch), branch))
     return top[None]
 
 

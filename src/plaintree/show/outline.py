@@ -4,7 +4,7 @@ They are the tree's own, except that a test's empty branches are folded into one
 leaves of a test with very many values are grouped by their prediction.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,7 @@ class Branch:
     condition: Condition | None = None  # None at the root.
     arriving: tuple[int, ...] = ()  # The categories that training sent this way.
     is_rest: bool = False  # Whether it is a many-way test's "any other value".
+    reaching: dict[int, Condition] = field(default_factory=dict)  # What gets here, by column.
 
     @property
     def node(self) -> int:
@@ -58,9 +59,9 @@ class Tally:
     rules: str  # Such as "3", "4-6" or "20 rules"; empty where the branch goes on.
 
 
-def branches_of(tree: "Tree", node: int, group: bool = True) -> list[Branch]:
+def branches_of(tree: "Tree", above: Branch, group: bool = True) -> list[Branch]:
     """In reading order; empty at a leaf."""
-    layout = tree.layout
+    layout, node = tree.layout, above.node
     children = layout.children(node)
     if not children:
         return []
@@ -71,6 +72,8 @@ def branches_of(tree: "Tree", node: int, group: bool = True) -> list[Branch]:
         Branch((child,), condition, tuple(codes), tree.is_other.item(child))
         for child, condition, codes in zip(children, tree.branches(node), arriving, strict=True)
     ]
+    if not tree.many_way:
+        return [_narrowed(branch, layout.column.item(node), above.reaching) for branch in branches]
     crowded = group and len(children) > MANY_BRANCHES
     groups: dict[object, list[Branch]] = {}
     for branch in sorted(branches, key=lambda branch: tree.is_empty.item(branch.node)):
@@ -79,6 +82,19 @@ def branches_of(tree: "Tree", node: int, group: bool = True) -> list[Branch]:
         shared = empty or (crowded and layout.is_leaf.item(child))
         groups.setdefault((empty, tree.labels.item(child)) if shared else child, []).append(branch)
     return list(map(joined, groups.values()))
+
+
+def _narrowed(branch: Branch, column: int, reaching: dict[int, Condition]) -> Branch:
+    """Without mention of the blanks and categories that an earlier test has sent elsewhere."""
+    assert branch.condition is not None
+    shown = merged = branch.condition
+    arriving = branch.arriving
+    if earlier := reaching.get(column):
+        merged = earlier & shown
+        arriving = tuple(filter(earlier.holds, arriving))
+        listed = shown.column.kind == "category" and not merged.negated
+        shown = merged if listed else replace(shown, missing=merged.missing)
+    return Branch(branch.nodes, shown, arriving, reaching=reaching | {column: merged})
 
 
 def joined(branches: list[Branch]) -> Branch:
@@ -117,11 +133,19 @@ def is_weighted(tree: "Tree") -> bool:
     )
 
 
+def _is_smoothed(tree: "Tree") -> bool:
+    return tree.set_probabilities is not None and not np.allclose(
+        tree.probabilities * tree.totals[:, None], tree.weights
+    )
+
+
 def notes(tree: "Tree", marked: bool) -> list[str]:
     """What a reader must know to route every row and read the figures."""
     lines = [MARK_NOTE] * marked + [BLEND_NOTE] * tree.blends
     if is_weighted(tree):
         lines.append("Class shares are by weight.")
+    if _is_smoothed(tree):
+        lines.append("Shares are estimates for new rows, so they differ a little from the counts.")
     if tree.costs is not None:
         lines.append("Each prediction is the class of least expected cost.")
     return lines

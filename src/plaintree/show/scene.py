@@ -74,7 +74,7 @@ def scene(tree: "Tree", max_leaves: float = math.inf, max_depth: float = math.in
     waiting, n_ends = [(0.0, 0, root)] if root.test else [], 1
     while waiting and (n_ends < max_leaves or not root.children):
         _, node, item = heapq.heappop(waiting)
-        branches = _few(tree, branches_of(tree, node))
+        branches = _few(tree, branches_of(tree, item.branch))
         if node and n_ends + len(branches) - 1 > max_leaves:
             continue
         n_ends += len(branches) - 1

@@ -81,9 +81,9 @@ def _stem(indent: str) -> str:
 def _lines(tree: "Tree", full: bool) -> Iterator[_Line]:
     limit = 2**62 if full else wording.LONG_LIST
     yield _Line("", ROOT.words(), tally(tree, ROOT), tree.depth == 0)
-    parts = [0]
+    parts = [ROOT]
     for number, top in enumerate(parts, 1):
-        if top:
+        if top.node:
             yield from (_Line("", ""), _Line("", f"part {number}"))
         waiting = _below(tree, top, "", full)
         while waiting:
@@ -96,15 +96,15 @@ def _lines(tree: "Tree", full: bool) -> Iterator[_Line]:
                 indent = stem + ("   " if is_leaf else "│  ")
             yield _Line(indent, last, tally(tree, branch) if is_leaf else None, is_leaf)
             if not is_leaf and len(stem) == 3 * _PART_DEPTH:
-                parts.append(branch.node)
+                parts.append(branch)
                 yield _Line(f"{stem}└─ ", f"(go on at part {len(parts)})")
             else:
-                waiting += _below(tree, branch.node, stem, full)
+                waiting += _below(tree, branch, stem, full)
 
 
-def _below(tree: "Tree", node: int, stem: str, full: bool) -> list[tuple[str, Branch]]:
-    """A node's branches with their indents, last first."""
-    branches = reversed(branches_of(tree, node, group=not full))
+def _below(tree: "Tree", above: Branch, stem: str, full: bool) -> list[tuple[str, Branch]]:
+    """The next branches with their indents, last first."""
+    branches = reversed(branches_of(tree, above, group=not full))
     return [(stem + ("├─ " if at else "└─ "), branch) for at, branch in enumerate(branches)]
 
 
