@@ -76,7 +76,9 @@ _ALL = [
         # Dates are ISO text. SQLite's functions round to milliseconds, so the fraction goes apart.
         as_moment="(DATETIME(SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')), "
         "CAST('0' || SUBSTR({0}, 20) AS REAL))",
-        constants="(WITH {alias} ({names}) AS (VALUES\n{rows}\n) SELECT * FROM {alias}) AS {alias}",
+        # Grouping by the rule changes nothing, but past 32,767 rows it is what brings an index.
+        constants="(WITH {alias} ({names}) AS (VALUES\n{rows}\n) "
+        "SELECT * FROM {alias} GROUP BY 3) AS {alias}",
         greatest="MAX",
         fold=_RECURSIVE,
         most_bytes=1_000_000_000,
