@@ -47,6 +47,11 @@ def commands() -> None:
 @option("--group", metavar="COL", help="Rows that share this column's value stay in one fold.")
 @option("--test", metavar="TABLE", help="Score this table, in place of cross-validation.")
 @option("--no-estimate", is_flag=True, help="Do not estimate the accuracy.")
+@option(
+    "--memory",
+    metavar="SIZE",
+    help="Stay within this, such as 2GB; a larger table is streamed.  [default: half of all]",
+)
 @options.reading
 def fit(**given: Any) -> None:
     """Learn a tree from TABLE. Print it, with its accuracy on rows that it did not train on."""

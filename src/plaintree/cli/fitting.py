@@ -1,6 +1,5 @@
 """`plaintree fit`, in steps that stand alone, and `plaintree splits`."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +11,8 @@ from plaintree.cli.reading import (
     Examples,
     labelled,
     model_frame,
+    options_for_test,
     read_examples,
-    read_options,
     with_weight,
 )
 from plaintree.errors import InputError
@@ -23,6 +22,7 @@ from plaintree.judge.estimate import findings_of, scored_table
 from plaintree.judge.folds import group_numbers
 from plaintree.judge.runners_up import runners_up
 from plaintree.learn.settings import Learner
+from plaintree.scale.budget import Budget, fits_in_memory
 from plaintree.schema import Column
 from plaintree.table.training import Table, training_table
 from plaintree.tree.findings import Findings
@@ -35,8 +35,14 @@ Given = dict[str, Any]  # The command's options, by their Python names.
 def fit(given: Given) -> None:
     check(given)
     learner = learner_from(given)
+    budget = Budget.of(given["memory"])
     with terminal.compiling_announced():
-        about, tree = fit_in_memory(learner, given)
+        if fits_in_memory(given["table"], budget):
+            about, tree = fit_in_memory(learner, given)
+        else:
+            from plaintree.cli.streaming import fit_streamed
+
+            about, tree = fit_streamed(learner, given, budget)
     saved = save(tree, given)  # Before printing, so that a closed pipe loses nothing.
     terminal.show(summary.fit_text(about, tree))
     for line in saved:
@@ -80,13 +86,11 @@ def fit_in_memory(learner: Learner, given: Given) -> tuple[str, Tree]:
 
 def read_test(table: Table, given: Given) -> Table:
     """The table of --test, read as the training table was."""
-    path, options, weight = given["test"], read_options(given), given["weight"]
-    if os.path.splitext(path)[1].lower() != os.path.splitext(given["table"])[1].lower():
-        options = replace(options, sheet=None)
+    path, weight = given["test"], given["weight"]
     try:
         reading = read_file(
             path,
-            options,
+            options_for_test(given),
             columns=with_weight(table.columns, weight),
             target=Column(str(table.target), "category", table.classes),
             progress=terminal.progress,

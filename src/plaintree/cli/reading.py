@@ -1,5 +1,6 @@
 """From a file to what a command needs: columns to learn from, labels, weights and groups."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from plaintree.cli import terminal
 from plaintree.errors import InputError
-from plaintree.files import ReadOptions, find_identifiers, read_file
+from plaintree.files import Batches, ReadOptions, find_identifiers, read_file
 from plaintree.files.arrays import present, to_numpy
 from plaintree.files.layout import Names
 from plaintree.files.spellings import fold
@@ -35,47 +36,71 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**{f.name: given[f.name] for f in fields(ReadOptions) if f.name in given})
 
 
+def options_for_test(given: dict[str, Any]) -> ReadOptions:
+    suffixes = {os.path.splitext(given[name])[1].lower() for name in ("table", "test")}
+    return read_options(given if len(suffixes) == 1 else given | {"sheet": None})
+
+
+def training_options(given: dict[str, Any]) -> ReadOptions:
+    """A column of weights or groups is read, though it be ignored as one to learn from."""
+    options, needed = read_options(given), set(map(fold, _named_roles(given).values()))
+    return replace(options, ignore=[name for name in options.ignore if fold(name) not in needed])
+
+
 def read_examples(given: dict[str, Any]) -> Examples:
-    roles = {f"--{role}": given[role] for role in ("weight", "group") if given.get(role)}
     reading = read_file(
         given["table"],
-        _with_roles(read_options(given), roles),
+        training_options(given),
         target=given["target"] or -1,
         progress=terminal.progress,
     )
     table, target = reading.table, reading.target
     assert target is not None
-    roles = {option: reading.find(name, f"{option} names") for option, name in roles.items()}
+    features, roles, left_out = choose_columns(table, target, given)
+    unlabelled = table[target].null_count
+    if unlabelled == len(table):
+        raise InputError(f"The target {target!r} is blank in every row. Name another --target.")
+    table, weights = labelled(table, table[target], roles.get("--weight"))
+    left_out += rows_left_out(unlabelled, 0 if weights is None else int((weights == 0).sum()))
+    groups = table[roles["--group"]] if "--group" in roles else None
+    return Examples(
+        table.select(features), target, table[target], weights, groups, left_out, reading.notes
+    )
+
+
+def choose_columns(
+    table: pa.Table | Batches, target: str, given: dict[str, Any]
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """The columns to learn from, those of --weight and --group, and what is left out and why."""
+    header = table.schema.names
+    names = Names(header)
+    roles = {
+        option: header[names.find(name, f"{option} names")]
+        for option, name in _named_roles(given).items()
+    }
     for option, name in roles.items():
         if name == target:
             raise InputError(f"{name!r} is both the target and {option}. Name another --target.")
-    names = Names(table.column_names)
-    kept = [reading.find(name, "--keep names") for name in given["keep"]]
+    kept = [header[names.find(name, "--keep names")] for name in given["keep"]]
     declared = map(names.get, (*given["categorical"], *given["numeric"]))
-    kept += [table.column_names[at] for at in declared if at is not None]
+    kept += [header[at] for at in declared if at is not None]
     identifiers = find_identifiers(table, {target, *roles.values(), *kept})
     left_out = [f"{name!r}, as {why}; --keep keeps it" for name, why in identifiers.items()]
     left_out += [f"{name!r}, as --ignore asks" for name in given["ignore"]]
     aside = {target, *roles.values(), *identifiers}
-    if len(aside) == table.num_columns:
+    if len(aside) == len(header):
         why = f" Left out: {'; '.join(left_out)}." if left_out else " Check the file's separator."
         raise InputError(f"There is no column to learn from, beside the target {target!r}.{why}")
-    if unlabelled := table[target].null_count:
-        if unlabelled == len(table):
-            raise InputError(f"The target {target!r} is blank in every row. Name another --target.")
-        left_out.append(f"{counted(unlabelled, 'row')} with no label")
-    table, weights = labelled(table, table[target], roles.get("--weight"))
-    if weights is not None and (weightless := int((weights == 0).sum())):
-        left_out.append(f"{counted(weightless, 'row')} of weight 0")
-    features = table.select([name for name in table.column_names if name not in aside])
-    groups = table[roles["--group"]] if "--group" in roles else None
-    return Examples(features, target, table[target], weights, groups, left_out, reading.notes)
+    return [name for name in header if name not in aside], roles, left_out
 
 
-def _with_roles(options: ReadOptions, roles: dict[str, str]) -> ReadOptions:
-    """A column of weights or groups is read, though it be ignored as one to learn from."""
-    needed = set(map(fold, roles.values()))
-    return replace(options, ignore=[name for name in options.ignore if fold(name) not in needed])
+def rows_left_out(unlabelled: int, weightless: int) -> list[str]:
+    reasons = {"with no label": unlabelled, "of weight 0": weightless}
+    return [f"{counted(n_rows, 'row')} {why}" for why, n_rows in reasons.items() if n_rows]
+
+
+def _named_roles(given: dict[str, Any]) -> dict[str, str]:
+    return {f"--{role}": given[role] for role in ("weight", "group") if given.get(role)}
 
 
 def labelled(

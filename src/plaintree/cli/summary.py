@@ -3,12 +3,13 @@
 import sys
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from plaintree.cli import terminal
 from plaintree.cli.reading import Examples
+from plaintree.schema import Column, Value
 from plaintree.show.findings import estimate_text, sizes_text
 from plaintree.show.typeset import aligned, wrap
 from plaintree.table.training import Table
@@ -26,16 +27,35 @@ _KINDS = {"number": "Numbers", "category": "Categories", "date": "Dates"}
 _LEARNERS = {"auto": "Tree", "cart": "CART tree", "id3": "ID3 tree", "c45": "C4.5 tree"}
 
 
+class Contents(NamedTuple):
+    target: str
+    columns: Sequence[Column]
+    class_rows: dict[Value, int]
+    blanks: list[int]  # Per column.
+    left_out: list[str]
+    notes: list[str]
+
+
 def table_text(examples: Examples, table: Table, given: dict[str, Any]) -> str:
+    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
+    class_rows = dict(zip(table.classes, counts, strict=True))
+    blanks = [cells.null_count for cells in examples.features]
+    remarks = examples.left_out, examples.notes
+    return contents_text(
+        Contents(examples.target, table.columns, class_rows, blanks, *remarks), given
+    )
+
+
+def contents_text(table: Contents, given: dict[str, Any]) -> str:
     """What was read: rows, classes, the columns by kind, and anything left out."""
     source = "standard input" if given["table"] == "-" else given["table"]
-    size = f"{wording.counted(len(table), 'row')}, {wording.counted(len(table.columns), 'column')}"
-    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
-    classes = sorted(zip(table.classes, counts, strict=True), key=lambda pair: -pair[1])
+    n_rows = sum(table.class_rows.values())
+    size = f"{wording.counted(n_rows, 'row')}, {wording.counted(len(table.columns), 'column')}"
+    classes = sorted(table.class_rows.items(), key=lambda pair: -pair[1])
     chosen = "" if given["target"] else " (the last column; --target names another)"
     lines = [
         _entry("Table", f"{source}: {size} to learn from"),
-        _entry("Target", f"{examples.target}{chosen}"),
+        _entry("Target", f"{table.target}{chosen}"),
         _list("Classes", [f"{wording.label(name)} ({count:,})" for name, count in classes], 10),
     ]
     for kind, heading in _KINDS.items():
@@ -45,10 +65,10 @@ def table_text(examples: Examples, table: Table, given: dict[str, Any]) -> str:
             if column.kind == kind
         ]
         lines.append(_list(heading, names))
-    blanks = zip(table.columns, (cells.null_count for cells in examples.features), strict=True)
+    blanks = zip(table.columns, table.blanks, strict=True)
     lines.append(_list("Blanks", [f"{wording.title(c)} ({n:,})" for c, n in blanks if n], 10))
     lines += [_entry(role.title(), given[role]) for role in ("weight", "group") if given.get(role)]
-    for heading, entries in (("Left out", examples.left_out), ("Note", examples.notes)):
+    for heading, entries in (("Left out", table.left_out), ("Note", table.notes)):
         lines += [_entry("" if at else heading, entry) for at, entry in enumerate(entries)]
     return "\n".join(filter(None, lines))
 

@@ -2,11 +2,14 @@
 
 import os
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from plaintree.errors import InputError
+from plaintree.files.sizing import estimate_size
+from plaintree.files.sources import Location
 
 Size = str | int | None  # Such as "2GB", or bytes.
 
@@ -60,6 +63,19 @@ class Budget:
         if depth is None or depth > 30:
             return max(with_every_node, 1)
         return max(with_every_node, (room - per_node * 2 ** (depth + 1)) // per_row, 1)
+
+
+def fits_in_memory(path: Location, budget: Budget) -> bool:
+    """Whether to read a source whole. A pipe or a workbook cannot be read any other way."""
+    size = estimate_size(path)
+    fits = 4 * size.bytes + 300 * size.rows <= budget.working
+    if not fits and not size.streams:
+        warnings.warn(
+            "This format is read whole, which may take more than the memory limit. "
+            "CSV and Parquet files are streamed.",
+            stacklevel=4,
+        )
+    return fits or not size.streams
 
 
 def parse_size(size: str | int) -> int:

@@ -12,10 +12,9 @@ import pyarrow as pa
 from plaintree import files
 from plaintree.errors import InputError
 from plaintree.files.layout import Names
-from plaintree.files.sources import Location
 from plaintree.learn.settings import Learner
 from plaintree.scale.blocks import Roles
-from plaintree.scale.budget import Budget, Size
+from plaintree.scale.budget import Budget, Size, fits_in_memory
 from plaintree.scale.disk import DiskStore
 from plaintree.scale.fitting import Fitting, refuse_c45, roles_for, rows_in_memory
 from plaintree.table.cells import library_of
@@ -24,12 +23,6 @@ from plaintree.tree.model import Tree
 
 _SPARK_MEMORY = "1GB"  # Of the driver's Python process, and of each executor's.
 _RELATION_ROWS = 2**14
-
-
-def fits_in_memory(path: Location, budget: Budget) -> bool:
-    """Whether to read a source whole. A pipe or a workbook cannot be read any other way."""
-    size = files.estimate_size(path)
-    return not size.streams or 4 * size.bytes + 300 * size.rows <= budget.working
 
 
 @contextmanager
