@@ -119,7 +119,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "tree_"):
             return super()._repr_mimebundle_(**options)
-        return {"text/plain": repr(self), "image/svg+xml": self.tree_.to_svg()}
+        return {"text/plain": repr(self), "image/svg+xml": self.tree_._repr_svg_()}
 
     @property
     def _repr_html_(self) -> Any:

@@ -39,13 +39,6 @@ class SizeTable(tuple[Size, ...]):
         return sizes_text(self, self.n_leaves)
 
 
-class Assessment(Findings):
-    """Findings that print as the command line prints them."""
-
-    def __repr__(self) -> str:
-        return "\n\n".join(repr(part) for part in (self.estimate, self.sizes) if part)
-
-
 def findings_of(
     learner: Learner,
     table: Table,
@@ -65,7 +58,7 @@ def findings_of(
     if trials and trials.count:
         with catch_warnings(action="ignore"):  # The real fit has given them already.
             estimate, sizes = _run(learner, tree, trials, test, progress)
-    return Assessment(estimate, sizes, runners_up(tree, table) if rivals else ())
+    return Findings(estimate, sizes, runners_up(tree, table) if rivals else ())
 
 
 def scored_table(table: Table, X: Any, y: Any, sample_weight: Any = None) -> Table:

@@ -12,6 +12,7 @@ import numpy as np
 from plaintree.errors import InputError
 from plaintree.schema import UNSEEN, is_missing
 from plaintree.table.cells import cells_of
+from plaintree.table.hashing import mix, row_hashes
 from plaintree.table.training import Table, one_column
 
 N_FOLDS = 5
@@ -49,7 +50,7 @@ def group_numbers(groups: Any, n_rows: int, sample_weight: Any = None) -> np.nda
 
 def trials_of(table: Table, groups: np.ndarray | None = None) -> Trials | None:
     """Stratified folds, or one of them if the table is large. None for a single row."""
-    content = content_hashes(table)
+    content = row_hashes(table.matrix)
     keys = mix(content + table.labels.astype(np.uint64))
     if table.weights is not None:
         keys = mix(keys ^ table.weights.view(np.uint64))
@@ -78,23 +79,6 @@ def trials_of(table: Table, groups: np.ndarray | None = None) -> Trials | None:
     if len(table) >= HOLD_OUT_ROWS and (groups is None or len(np.unique(groups)) >= _MANY_GROUPS):
         return Trials(f"a hold-out{by_group}", 1, pair)
     return Trials(f"{n_folds}-fold cross-validation{by_group}", n_folds, pair)
-
-
-def mix(bits: np.ndarray) -> np.ndarray:
-    """Scatter 64 bits, so that near values get unrelated ones."""
-    for _ in range(2):
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(29))
-
-
-def content_hashes(table: Table) -> np.ndarray:
-    hashes = np.ones(len(table), np.uint64)
-    for start in range(0, len(table), 16_384):  # A piece stays in the cache.
-        span = slice(start, start + 16_384)
-        for column in table.matrix[span].T:
-            values = np.where(np.isnan(column), np.nan, column.astype(float) + 0.0)
-            hashes[span] = mix(hashes[span] + values.view(np.uint64) + np.uint64(1))
-    return hashes
 
 
 def too_varied_for_chance(matrix: np.ndarray, n_rows: int) -> bool:

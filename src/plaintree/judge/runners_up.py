@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from plaintree.learn.grower import Grower, Level, first_best, rounding_tie, to_units
+from plaintree.learn.guided.shaping import naming_bits
 from plaintree.learn.records import Rules
 from plaintree.learn.thresholds import readable_placer
 from plaintree.table.training import Table
@@ -56,8 +57,7 @@ def _best_other(tree: Tree, table: Table, chosen: int) -> tuple[int, float, floa
         gains, ways = level.candidates["gain"].copy(), level.candidates["n_choices"]
         gains[gains <= rules.tie * level.weights] = gains[chosen] = -np.inf
         if tree.algorithm in ("auto", "c45"):  # They distrust a column for its many values.
-            bits = np.where(is_category, np.maximum(ways - 2, 0), np.log2(np.maximum(ways, 1)))
-            gains -= bits * units.total / len(table)
+            gains -= naming_bits(is_category, ways) * units.total / len(table)
         return first_best(gains, rules.tie * level.weights)
 
     with Crew(thread_count(None, table.matrix.size)) as crew:

@@ -9,18 +9,10 @@ import numpy as np
 from plaintree.errors import InputError
 from plaintree.limits import MAX_CLASSES, check_limit
 from plaintree.schema import UNSEEN, Column, Value
-from plaintree.show.findings import estimate_text
 from plaintree.table.training import check_weights, encode_labels
 from plaintree.tree import wording
 from plaintree.tree.findings import Estimate
 from plaintree.tree.model import Tree
-
-
-class Score(Estimate):
-    """An estimate that prints as the command line prints it."""
-
-    def __repr__(self) -> str:
-        return estimate_text(self)
 
 
 class Scorecard:
@@ -67,7 +59,7 @@ class Scorecard:
             return None
         return float((self._confusion * self._all_costs()).sum() / self._confusion.sum())
 
-    def estimate(self, method: str, tree: Tree) -> Score:
+    def estimate(self, method: str, tree: Tree) -> Estimate:
         if not self.n_rows:
             raise InputError("There are no labelled rows to score.")
         totals = self._confusion.sum(axis=1)
@@ -76,7 +68,7 @@ class Scorecard:
             cheapest = float((shares @ self._all_costs())[: self._n_learned].min())
         confusion = tuple(map(tuple, self._confusion.tolist()))
         classes, baseline = tuple(self.classes), float(shares.max())
-        score = Score(method, classes, confusion, self.n_rows, baseline, self.cost, cheapest)
+        score = Estimate(method, classes, confusion, self.n_rows, baseline, self.cost, cheapest)
         return replace(score, cautions=(*_no_better(score, tree), *self._new_classes(totals)))
 
     def _all_costs(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from plaintree.learn.counting import class_sums, without_unused_values
 from plaintree.learn.grower import to_units
 from plaintree.learn.guided.answers import cost_matrix, with_answers
 from plaintree.learn.guided.distinct import distinct_rows, without_identifiers
+from plaintree.learn.guided.goal import Goal
 from plaintree.learn.guided.settle import settled
 from plaintree.learn.guided.shaping import Shaper
 from plaintree.learn.guided.synthetic import with_synthetic_rows
@@ -74,22 +75,9 @@ class _Fitting:
 
         seed = learner.random_state
         rng = np.random.default_rng(list(seed.bytes(16)) if hasattr(seed, "bytes") else seed)
-        rows = with_synthetic_rows(without_identifiers(real), rng, crew)
-        if rows is not real:
-            rows = distinct_rows(rows)
-
-        # A class weighs what its mistakes cost on average; the costs keep only their differences.
-        costs = costs - costs.min(axis=1, keepdims=True)
-        stakes = np.maximum(costs.sum(axis=1) / max(len(costs) - 1, 1), 1e-9 * (costs.max() or 1))
-        emphasis = np.maximum(self.factors * stakes, 1e-300)
-        self.emphasis = emphasis * (totals.sum() / (totals @ emphasis))
-        self.shaper = Shaper(
-            rows.weighted_by_class(self.emphasis),
-            costs / stakes[:, None],
-            learner.max_depth,
-            self.least_weight * float(self.emphasis[totals > 0].min()),
-            crew,
-        )
+        rows, real_share = with_synthetic_rows(without_identifiers(real), rng, crew)
+        goal = Goal.of(totals, self.factors, costs, real_share)
+        self.shaper = Shaper(rows, goal, learner.max_depth, self.least_weight, crew)
 
     def tree(self, max_leaves: int | None) -> Tree:
         table, n_classes = self.table, len(self.table.classes)
@@ -101,8 +89,10 @@ class _Fitting:
             weights = class_sums(layout, leaves, table.labels, n_classes, units.weights)
             weights = weights / units.per_weight
         # A test that only the synthetic rows wanted would be a riddle to the reader.
-        losses = self.shaper.node_losses(weights * self.emphasis)
-        splits = worth_keeping(layout, losses, _REAL_PRICE * self.shaper.price)
+        goal = self.shaper.goal
+        splits = worth_keeping(
+            layout, goal.node_losses(weights * goal.emphasis), _REAL_PRICE * goal.price
+        )
         if table.weights is not None or (self.factors != 1).any():
             weights = weights * self.factors * self.row_weight
         tree = Tree(

@@ -9,13 +9,14 @@ from plaintree.tree.layout import Layout
 _ROUNDING = 1e-12
 
 
-def worth_keeping(layout: Layout, costs: np.ndarray, price: float) -> np.ndarray:
-    """The splits of the smallest subtree with the least cost, when each leaf adds `price`."""
-    best, splits = costs + price, np.zeros(len(layout), bool)
+def worth_keeping(layout: Layout, costs: np.ndarray, prices: float | np.ndarray) -> np.ndarray:
+    """The splits of the smallest subtree with the least cost, when each split has a price."""
+    best, splits = costs.copy(), np.zeros(len(layout), bool)
+    prices = np.where(layout.is_leaf, np.inf, prices)
     for level, below in zip(layout.levels[-2::-1], layout.levels[:0:-1], strict=True):
         parents = layout.parent[below] - level.start
-        divided = np.bincount(parents, best[below], level.stop - level.start)
-        splits[level] = ~layout.is_leaf[level] & (divided < best[level] * (1 - _ROUNDING))
+        divided = prices[level] + np.bincount(parents, best[below], level.stop - level.start)
+        splits[level] = divided < best[level] * (1 - _ROUNDING)
         best[level] = np.where(splits[level], divided, best[level])
     return splits
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from plaintree.errors import InputError, no_such_column
-from plaintree.judge.folds import content_hashes
 from plaintree.limits import MAX_COLUMNS, check_limit
 from plaintree.table.encode import encode_for_training
 from plaintree.table.frames import as_frame
+from plaintree.table.hashing import row_hashes
 from plaintree.table.training import Categorical, Table, column_positions, encode_labels
 from plaintree.threads import Crew
 
@@ -130,7 +130,7 @@ def content_lots(table: Table) -> np.ndarray:
             matrix = matrix.copy("F") if matrix is table.matrix else matrix
             numbers = [zlib.crc32(ascii(value).encode()) for value in column.categories]
             matrix[:, at] = recoded(matrix[:, at], numbers)
-    return (content_hashes(replace(table, matrix=matrix)) >> np.uint64(11)) / 2.0**53
+    return (row_hashes(matrix) >> np.uint64(11)) / 2.0**53
 
 
 def recoded(codes: np.ndarray, new_codes: Iterable[int]) -> np.ndarray:

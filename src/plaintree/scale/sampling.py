@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.judge.folds import content_hashes, mix
 from plaintree.scale.blocks import Block, Store, position_lots
 from plaintree.scale.survey import View, take
+from plaintree.table.hashing import mix, row_hashes
 from plaintree.table.training import Table
 
 _FEW_REPEATS = 0.05
@@ -56,7 +56,7 @@ def sample(store: Store, view: View, n_rows: int, wanted: int) -> Table:
 def _lots(table: Table) -> np.ndarray:
     """Salted, to be unrelated to the lots that hold rows out."""
     salt = (table.labels.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    return mix(content_hashes(table) + salt) / 2.0**64
+    return mix(row_hashes(table.matrix) + salt) / 2.0**64
 
 
 def _count_repeats(lots: np.ndarray) -> int:

@@ -67,7 +67,13 @@ def cells_of(column: Any, name: object, metadata: dict[bytes, bytes] | None = No
 
 
 def _from_list(cells: Any) -> Cells:
-    position = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+    try:
+        distinct = dict.fromkeys(cells)
+    except TypeError:  # NumPy's masked constant has no hash.
+        distinct = dict.fromkeys(
+            cells := [None if cell is np.ma.masked else cell for cell in cells]
+        )
+    position = {cell: index for index, cell in enumerate(distinct)}
     positions = np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))
     return Cells(positions, list(position))
 

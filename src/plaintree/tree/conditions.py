@@ -20,6 +20,11 @@ class Condition:
     codes: frozenset[int] = frozenset()
     negated: bool = False
 
+    def __str__(self) -> str:
+        from plaintree.tree.wording import condition_text
+
+        return condition_text(self)
+
     def holds(self, encoded: float) -> bool:
         if math.isnan(encoded):
             return self.missing

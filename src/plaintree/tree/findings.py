@@ -23,6 +23,11 @@ class Estimate:
     baseline_cost: float | None = None  # That of always giving the one cheapest answer.
     cautions: tuple[str, ...] = ()  # Sentences that a reader should not miss.
 
+    def __repr__(self) -> str:
+        from plaintree.show.findings import estimate_text
+
+        return estimate_text(self)
+
     @property
     def accuracy(self) -> float:
         return float(np.trace(self.confusion) / np.sum(self.confusion))
@@ -79,3 +84,11 @@ class Findings:
     estimate: Estimate | None = None
     sizes: tuple[Size, ...] = ()
     runners_up: tuple[RunnerUp, ...] = ()
+
+    def __repr__(self) -> str:
+        from plaintree.show.findings import sizes_text
+
+        if self.estimate is None:
+            return "No estimate was made. plaintree.assess makes one."
+        sizes = [sizes_text(self.sizes, None)] if self.sizes else []
+        return "\n\n".join([repr(self.estimate), *sizes])

@@ -144,7 +144,9 @@ def _walk(
                 value = np.float64(cells[np.uint64(row + column * column_step)])
                 way = np.int64(value == value) + np.int64(value > step["threshold"])
                 if route_code.size:
-                    code = np.int64(max(value if value < step["threshold"] else -1.0, -1.0))
+                    code = np.int64(
+                        max(value if value < min(step["threshold"], _ENDS) else -1.0, -1.0)
+                    )
                     if kind == _SOME_CODES:
                         low, length = first_route[node], n_routes[node]
                         while length > 1:

@@ -44,10 +44,8 @@ class Forest:
         self.n_tests = math.ceil(_TESTS * math.sqrt(len(table.columns)))
         self.is_category = np.array([column.kind == "category" for column in table.columns])
 
-    def vote(
-        self, codes: np.ndarray, bags: list[np.ndarray], asked: list[np.ndarray]
-    ) -> np.ndarray:
-        """Grow a tree on each bag of rows, and have it vote on its own list of rows of `codes`.
+    def vote(self, codes: np.ndarray, bags: np.ndarray, asked: list[np.ndarray]) -> np.ndarray:
+        """Grow a tree on each bag (a weight per row), and have it vote on its own rows of `codes`.
 
         Return the votes per [row, class]. Each list is left in the order of its tree's leaves,
         so that neighbours in it are alike.
@@ -59,8 +57,9 @@ class Forest:
 
         def grow(tree: int, worker: int) -> None:
             _grow_and_vote(
-                codes, self.is_category, labels, table.weights, self.n_tests, seeds[tree].copy(),
-                bags[tree], asked[tree], np.empty((len(table) + 1, 4), np.int32),
+                codes, self.is_category, labels, bags[tree], self.n_tests, seeds[tree].copy(),
+                bags[tree].nonzero()[0].astype(np.uint32), asked[tree],
+                np.empty((len(table) + 1, 4), np.int32),
                 np.arange(len(codes), dtype=np.int32), np.empty((2, n_classes)),
                 np.empty((2, 4), np.uint64), votes[worker],
             )  # fmt: skip
