@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 
 from plaintree import schema
+from plaintree.export.fans import MOST_UNGROUPED, Branch, grouped
 from plaintree.tree.conditions import Condition
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import Tree
@@ -153,7 +154,7 @@ def _functions(tree: Tree) -> Iterator[str]:
                 continue
             node, level = item
             indent = "    " * (level + 1)
-            if rules[node] or level == _LEVELS_IN_A_FUNCTION:
+            if rules[node] or level >= _LEVELS_IN_A_FUNCTION:
                 found = rules[node] or f"_node_{node}"
                 step = f"yield {found}, share{level}" if tree.blends else f"return {found}"
                 note = f"  # rule {found}: {labels[tree.labels[node]]}" if rules[node] else ""
@@ -162,15 +163,32 @@ def _functions(tree: Tree) -> Iterator[str]:
                 continue
             branches = zip(layout.children(node), tree.branches(node), strict=True)
             ordered = sorted(branches, key=lambda branch: is_empty[branch[0]])
-            for child, condition in reversed(ordered):
-                waiting.append((child, level + 1))
-                if tree.blends:
-                    waiting += _blend_lines(tree, child, condition, level)[::-1]
-                elif child == ordered[-1][0]:
-                    waiting.append(f"{indent}else:")
-                else:  # Each branch returns, and Python cannot compile a long chain of elifs.
-                    waiting.append(f"{indent}if {_test(condition, condition.missing)}:")
+            waiting += reversed(_branch_lines(tree, ordered, level))
         yield "\n".join(lines)
+
+
+def _branch_lines(tree: Tree, branches: list[Branch], level: int) -> list[str | tuple[int, int]]:
+    """The lines of one test, with a (node, level) where each child's go."""
+    lines: list[str | tuple[int, int]] = []
+    if tree.blends:
+        for child, condition in branches:
+            lines += [*_blend_lines(tree, child, condition, level), (child, level + 1)]
+        return lines
+
+    def opening(condition: Condition, level: int) -> str:
+        # Each branch returns, and Python cannot compile a long chain of elifs.
+        return f"{'    ' * (level + 1)}if {_test(condition, condition.missing)}:"
+
+    *tested, (last, _) = branches
+    if len(tested) < MOST_UNGROUPED:
+        for child, condition in tested:
+            lines += [opening(condition, level), (child, level + 1)]
+    else:
+        for any_taken, group in grouped(tested):
+            lines.append(opening(any_taken, level))
+            for child, condition in group:
+                lines += [opening(condition, level + 1), (child, level + 2)]
+    return [*lines, f"{'    ' * (level + 1)}else:", (last, level + 1)]
 
 
 def _blend_lines(tree: Tree, child: int, condition: Condition, level: int) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from plaintree.export.fans import MOST_UNGROUPED, Branch, grouped
 from plaintree.export.sql.dialects import Dialect
 from plaintree.export.sql.predicates import Predicates
 from plaintree.tree.layout import BLEND
@@ -18,6 +19,7 @@ _MOST_NESTED = 7
 _READABLE_NODES = 100  # Past this, being light on the database matters more than being read.
 
 Lines = list[str]  # Indent by the line: a quoted name may hold a line break of its own.
+_Item = str | tuple[int, tuple[str, ...], str]  # A line; or a node, its conditions and its indent.
 
 
 def indented(lines: Lines) -> Lines:
@@ -77,8 +79,14 @@ class Cases:
     def _lay_out(self) -> list[tuple[str, int]]:
         """Each line, with the leaf whose answer ends it, or -1."""
         layout, (children, nesting) = self._tree.layout, self._plan()
+
+        def branch(child: int, tests: tuple[str, ...], indent: str) -> list[_Item]:
+            if children[child] and nesting[child] < _MOST_NESTED:
+                return [f"{indent}{_when(tests)} CASE", (child, (), f"{indent}  "), f"{indent}END"]
+            return [(child, tests, indent)]
+
         lines = [("CASE", -1)]
-        waiting: list[str | tuple[int, tuple[str, ...], str]] = ["END", (0, (), "  ")]
+        waiting: list[_Item] = ["END", (0, (), "  ")]
         while waiting:
             item = waiting.pop()
             if isinstance(item, str):
@@ -94,13 +102,22 @@ class Cases:
                 lines.append((f"{indent}{_when((*guard, column.is_missing))} NULL", -1))
                 passes = column.known_passes
             waiting.append((children[node][-1], guard, indent))
-            for child in reversed(children[node][:-1]):
-                tests = (*guard, passes(conditions[child - first]))
-                if children[child] and nesting[child] < _MOST_NESTED:
-                    opening = f"{indent}{_when(tests)} CASE"
-                    waiting += [f"{indent}END", (child, (), f"{indent}  "), opening]
-                else:
-                    waiting.append((child, tests, indent))
+            branches = [(child, conditions[child - first]) for child in children[node][:-1]]
+            alone: list[Branch] = []
+            crowd: list[Branch] = []
+            for child, condition in branches:
+                has_room = nesting[child] < _MOST_NESTED - 1 and not condition.negated
+                crowded = has_room and len(branches) >= MOST_UNGROUPED
+                (crowd if crowded else alone).append((child, condition))
+            items: list[_Item] = []
+            for any_taken, group in grouped(crowd):
+                items.append(f"{indent}{_when((*guard, passes(any_taken)))} CASE")
+                for child, condition in group:
+                    items += branch(child, (passes(condition),), f"{indent}  ")
+                items.append(f"{indent}END")
+            for child, condition in alone:
+                items += branch(child, (*guard, passes(condition)), indent)
+            waiting += reversed(items)
         return lines
 
     def _plan(self) -> tuple[list[list[int]], list[int]]:
@@ -116,7 +133,8 @@ class Cases:
             if sizes[node] > _READABLE_NODES:
                 below.append(below.pop(below.index(max(reversed(below), key=sizes.__getitem__))))
             nested = [nesting[child] + 1 for child in below[:-1] if children[child]]
-            nesting[node] = min(max([nesting[below[-1]], *nested]), _MOST_NESTED)
+            levels = max(nested, default=0) + (len(below) > MOST_UNGROUPED)
+            nesting[node] = min(max(nesting[below[-1]], levels), _MOST_NESTED)
         return children, nesting
 
 

@@ -21,7 +21,7 @@ class Predicates:
 
     def __init__(self, column: Column, cell: str, literals: Literals, n_nodes: int) -> None:
         self.column, self.cell, self.literals = column, cell, literals
-        self._has_many_constants = n_nodes > _MANY_NODES
+        self._has_many_constants = n_nodes > _MANY_NODES and literals.dialect.name == "sqlite"
         self.dialect = literals.dialect
         self._is_sqlite = self.dialect.name == "sqlite"
 
@@ -71,15 +71,18 @@ class Predicates:
         number = literals.number(threshold)
         if self._is_sqlite:  # Or a TEXT column, as its CSV import makes, would compare as text.
             number = f"CAST({number} AS REAL)"
-            if self._has_many_constants:  # SQLite compares each with all others, but no subquery.
-                number = f"(SELECT {number})"
-        return f"{cell} {sign} {number}"
+        return f"{cell} {sign} {self._constant(number)}"
+
+    def _constant(self, literal: str) -> str:
+        """SQLite compares each constant with every other, unless it is a subquery."""
+        return f"(SELECT {literal})" if self._has_many_constants else literal
 
     def _among(self, listed: list[str], negated: bool) -> str:
         if not listed:
             return f"{self.cell} IS NOT NULL" if negated else "1 = 0"
         if len(listed) == 1:
-            return f"{self._compared} {'<>' if negated else '='} {listed[0]}"
+            only = listed[0] if self._holds_dates else self._constant(listed[0])
+            return f"{self._compared} {'<>' if negated else '='} {only}"
         rows = "VALUES " * (self._is_sqlite and self._holds_dates)
         return f"{self._compared} {'NOT IN' if negated else 'IN'} ({rows}{', '.join(listed)})"
 
@@ -113,8 +116,11 @@ class Predicates:
         """The cell as it is compared with categories."""
         if self._holds_dates:
             return self.dialect.as_moment.format(self.cell) if self._is_sqlite else self.cell
-        if self._is_sqlite or not self._holds_numbers:
+        if not self._holds_numbers:
             return self.dialect.exact_text.format(self.cell)
+        if self._is_sqlite:  # A bare cast would make 0 of any text that is no number.
+            number = f"CAST({self.cell} AS NUMERIC)"
+            return f"IIF({self.cell} = {number}, {number}, {self.cell})"
         if any(type(n) is int and abs(n) >= _EXACT_INTEGERS for n in self.column.categories):
             return self.cell
         return f"CAST({self.cell} AS {self.dialect.double})"
@@ -123,11 +129,9 @@ class Predicates:
     def _forms(self) -> list[list[Value]]:
         """Per category, the values of `_compared` that stand for it."""
         codes: Mapping[Value, int] = self.column.codes
-        if self._is_sqlite:  # Any column may hold any type, and compares as Python does.
-            pass
-        elif self._holds_numbers:
+        if self._holds_numbers:
             codes = {value: code for value, code in codes.items() if not isinstance(value, str)}
-        else:
+        elif not self._is_sqlite:  # There, any column may hold any type.
             texts: dict[Value, int] = {
                 value: code for value, code in codes.items() if isinstance(value, str)
             }
