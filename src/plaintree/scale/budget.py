@@ -1,5 +1,6 @@
 """How a limit on memory is shared out."""
 
+import math
 import os
 import re
 import warnings
@@ -23,11 +24,14 @@ class Budget:
     """Bytes for data, beyond what a process needs before it holds any."""
 
     working: int
+    collected: float = math.inf  # Bytes of rows that may be brought to one place.
+    workers: int = 1  # Processes that each have this budget, and finish nodes side by side.
 
     @classmethod
-    def of(cls, memory: Size) -> "Budget":
-        """From a limit on the whole process; by default, half of the machine's memory."""
-        size = max(_machine_memory() // 2, _LEAST) if memory is None else parse_size(memory)
+    def of(cls, memory: Size, processes: int = 1) -> "Budget":
+        """From a limit on the whole process; by default, its share of half the machine's memory."""
+        share = max(_machine_memory() // (2 * processes), _LEAST)
+        size = share if memory is None else parse_size(memory)
         if size < _LEAST:
             raise InputError(
                 f"A memory limit of {memory!r} is too small: the libraries alone take up to "
@@ -43,7 +47,7 @@ class Budget:
     @property
     def summary(self) -> int:
         """Bytes in the result of a pass. Several are held at once, to be merged."""
-        return min(self.working // 32, 2**25)
+        return min(self.working // 32, 2**24)
 
     @property
     def model(self) -> int:

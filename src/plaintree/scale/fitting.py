@@ -15,7 +15,7 @@ from plaintree.judge.scores import Scorecard
 from plaintree.learn.c45 import C45
 from plaintree.learn.cart import Cart
 from plaintree.learn.counting import without_unused_values
-from plaintree.learn.grower import units_per_weight
+from plaintree.learn.guided.answers import with_answers
 from plaintree.learn.id3 import Id3, warn_if_continuous
 from plaintree.learn.settings import Learner
 from plaintree.scale.blocks import Block, Roles, Store
@@ -30,7 +30,7 @@ from plaintree.table.training import class_factors, column_positions
 from plaintree.tree.findings import Estimate
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Router
-from plaintree.tree.scoring import Scoring, earliest_best
+from plaintree.tree.scoring import Scoring
 
 _LARGEST_SAMPLE = 1_000_000
 
@@ -42,7 +42,8 @@ def roles_for(learner: Learner, target: str, weight: str | None) -> Roles:
 def rows_in_memory(learner: Learner, budget: Budget, width: int, n_classes: int = 2) -> int:
     """The largest table that the learner is given whole. Some keep several copies of it."""
     copies = 1 if isinstance(learner, Cart | Id3) else 2
-    return max(budget.rows(width, n_classes, None) // copies, 1)
+    rows = min(budget.rows(width, n_classes, None) // copies, budget.collected / (8 * width + 16))
+    return max(int(rows), 1)
 
 
 def refuse_c45(learner: Learner, n_rows: int, most: int) -> None:
@@ -102,7 +103,8 @@ class Fitting:
         refuse_c45(learner, found.n_rows, most)
         if not isinstance(learner, Cart | Id3):
             return self._fit_on_sample(view, found, min(most, _LARGEST_SAMPLE))
-        view, found = self._with_class_weights(view, found)
+        factors = self._class_factors(view, found.class_totals())
+        view, found = self._weighted_by_class(view, found, factors)
         grower = StreamGrower(learner, self.store, self.budget, view, found)
         layout, tallies = grower.grow()
         tree = Tree(
@@ -115,9 +117,12 @@ class Fitting:
         )
         return without_unused_values(learner.cut_back(tree) if isinstance(learner, Cart) else tree)
 
-    def _with_class_weights(self, view: View, found: Survey) -> tuple[View, Survey]:
-        class_weight = getattr(self.learner, "class_weight", None)
-        factors = class_factors(class_weight, view.classes, found.class_totals())
+    def _class_factors(self, view: View, totals: np.ndarray) -> np.ndarray:
+        return class_factors(getattr(self.learner, "class_weight", None), view.classes, totals)
+
+    def _weighted_by_class(
+        self, view: View, found: Survey, factors: np.ndarray
+    ) -> tuple[View, Survey]:
         if (factors == 1).all():
             return view, found
         view = replace(view, factors=factors)
@@ -128,36 +133,26 @@ class Fitting:
         return view, found
 
     def _fit_on_sample(self, view: View, found: Survey, wanted: int) -> Tree:
-        learner, table = self.learner, sample(self.store, view, found.n_rows, wanted)
+        table = sample(self.store, view, found.n_rows, wanted)
         self.notes.append(
-            f"The table does not fit in memory, so the tree's tests were found on a random sample "
+            "The table does not fit in memory, so the tree's tests were found on a random sample "
             f"of {len(table):,} rows. Its counts and probabilities come from all {found.n_rows:,}."
         )
-        tree = learner.fit(table)
+        tree = self.learner.fit(table)
         del table
-        view, found = self._with_class_weights(view, found)
-        per_weight = None
-        if found.weighted:
-            per_weight = units_per_weight(found.largest_weight, found.n_rows, found.whole_weights)
+        factors = self._class_factors(view, found.class_totals())
+        view, found = self._weighted_by_class(view, found, np.sign(factors))
+        per_weight = found.units_per_weight()
         selection = Selection(view, per_weight, tree.layout, np.arange(len(tree.layout)))
-        ends = self.store.summarise("Counting", partial(_tally, selection), operator.add)
+        ends = self.store.summarise("Counting", selection.tallies, operator.add)
         counts, weights = _counts_and_weights(tree.layout.sum_up(ends), per_weight)
-        tree = replace(tree, columns=_with_blanks(tree.columns, found), counts=counts,
-                       weights=weights, set_labels=None, set_probabilities=None)  # fmt: skip
-        if tree.costs is None:
-            return tree
-        costs = tree.probabilities @ tree.costs
-        return replace(tree, set_labels=earliest_best(1 + costs.max() - costs, 1e-12))
-
-
-def _tally(selection: Selection, blocks: Iterator[Block]) -> np.ndarray:
-    n_classes = len(selection.view.classes)
-    tallies = np.zeros((len(selection.nodes), selection.tally_size), np.int64)
-    for _, _, slots, labels, units in selection.rows_of(blocks):
-        np.add.at(tallies, (slots, labels), 1)
-        if units.size:
-            np.add.at(tallies, (slots, n_classes + labels), units)
-    return tallies
+        total = weights[0].sum()
+        if (factors != 1).any():  # Class weights keep the total.
+            weights = weights * factors * (total / (weights[0] @ factors))
+        tree = replace(
+            tree, columns=_with_blanks(tree.columns, found), counts=counts, weights=weights
+        )
+        return with_answers(tree, 1.0 if found.whole_weights else total / found.n_rows)
 
 
 def _confusion(tree: Tree, view: View, blocks: Iterator[Block]) -> np.ndarray:

@@ -1,18 +1,17 @@
 """Growing the exact CART or ID3 tree over a store: large nodes by passes, the rest in memory."""
 
 import operator
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from plaintree.errors import InputError
 from plaintree.learn.cart import Cart
-from plaintree.learn.grower import Level, Units, in_units, units_per_weight
+from plaintree.learn.grower import Level, Units
 from plaintree.learn.id3 import Id3
 from plaintree.learn.records import CANDIDATE, NONE
 from plaintree.scale.bins import Bins, Histogram
-from plaintree.scale.blocks import Block, Store
+from plaintree.scale.blocks import Store
 from plaintree.scale.budget import Budget
 from plaintree.scale.cuts import NodeSearch, Test, joined
 from plaintree.scale.lens import Lens, Spans
@@ -21,14 +20,16 @@ from plaintree.scale.subtrees import Finisher, Grown, Growth, check_unchanged, g
 from plaintree.scale.survey import Survey, View
 from plaintree.tree.layout import LEAF, Layout
 
+_COARSEST = 128  # Bins in a column. With fewer, too many rows are left in doubt.
+_ROWS_WORTH_SHARING = 1_000_000
 _PARTS_PER_DOUBT = 16  # At least, so that a look narrows the search.
 
 
 class Top:
     """The nodes that passes have made, in breadth-first order."""
 
-    def __init__(self, root: np.ndarray) -> None:
-        self.tallies = [root]
+    def __init__(self) -> None:
+        self.tallies: list[np.ndarray] = []
         self.parents = [0]
         self.tests = [(LEAF, np.nan, 0, 0, 0, 0)]  # As in Layout.
         self.routes = [np.empty((2, 0), np.int32)]
@@ -60,24 +61,18 @@ class StreamGrower:
         self, learner: Cart | Id3, store: Store, budget: Budget, view: View, found: Survey
     ) -> None:
         self.store, self.budget, self.view = store, budget, view
-        self.n_classes, self.per_weight = len(view.classes), None
-        root = found.class_totals().astype(np.int64) if not found.weighted else None
-        if root is None:
-            largest, whole = found.largest_weight, found.whole_weights
-            self.per_weight = units_per_weight(largest, found.n_rows, whole)
-            root = store.summarise("Weighing", partial(_weigh, view, self.per_weight), operator.add)
-        self.top = Top(root)
+        self.n_classes, self.per_weight = len(view.classes), found.units_per_weight()
+        self.top, self.glimpse = Top(), found.glimpse
+        if self.per_weight is None:
+            root = found.class_totals().astype(np.int64)
+        else:
+            everything = self._select(self.top.layout(), np.zeros(1, np.intp))
+            (root,) = store.summarise("Weighing", everything.tallies, operator.add)
+        self.top.tallies.append(root)
         units = Units(np.empty(0, np.int64), self.per_weight or 1.0, float(self._weights(root)))
         self.growth = Growth(learner, found.n_rows, units, np.array(found.grains))
         self.rules = learner.rules(found.n_rows, units)
         self.room = max(budget.summary // (8 * len(root) + 24), 8)  # Bins or spans in a summary.
-        self.bins = Bins(view.columns, found.glimpse, self.room)
-        if self.bins.total * 8 * len(root) > budget.model:
-            widest = view.columns[self.bins.sizes.argmax()].name
-            raise InputError(
-                f"Counting {self.n_classes:,} classes for each value of {widest!r} and the other "
-                "columns takes more than the memory limit. Leave some out, or allow more memory."
-            )
 
     def grow(self) -> Grown:
         top, choose = self.top, self.growth.learner.chooser(self.rules, self.growth.units)
@@ -89,9 +84,12 @@ class StreamGrower:
             sizes = {node: self._rows(top.tallies[node]) for node in level if self._is_open(node)}
             small += [node for node, size in sizes.items() if size <= most]
             large = np.array([node for node, size in sizes.items() if size > most], np.intp)
-            layout, step = top.layout(), max(1, self.room // self.bins.total)
+            if not len(large):
+                break
+            layout, bins = top.layout(), self._bins(len(large))
+            step = max(1, self.room // bins.total)
             for nodes in (large[at : at + step] for at in range(0, len(large), step)):
-                searches = self._search(self._select(layout, nodes), f"Level {depth + 1}")
+                searches = self._search(self._select(layout, nodes), bins, f"Level {depth + 1}")
                 candidates = np.zeros((len(self.view.columns), len(nodes)), CANDIDATE)
                 candidates["gain"] = np.array([search.gains() for search in searches]).T
                 weights = np.array([self._weights(search.total) for search in searches], float)
@@ -104,7 +102,22 @@ class StreamGrower:
         return self._finish(Grown(top.layout(), np.array(top.tallies)), np.array(small, np.intp))
 
     def _capacity(self, levels_left: int | None) -> int:
-        return self.budget.rows(len(self.view.columns), self.n_classes, levels_left)
+        """The largest node to finish in memory. None should keep the other workers waiting."""
+        fair = max(_ROWS_WORTH_SHARING, 4 * self.growth.n_rows // (3 * self.budget.workers))
+        return min(self.budget.rows(len(self.view.columns), self.n_classes, levels_left), fair)
+
+    def _bins(self, n_nodes: int) -> Bins:
+        """Coarser as the nodes multiply, so that one pass still counts them all."""
+        columns = self.view.columns
+        room = max(self.room // n_nodes, min(self.room, _COARSEST * len(columns)))
+        bins = Bins(columns, self.glimpse, room)
+        if bins.total * self.top.tallies[0].nbytes > self.budget.model:
+            raise InputError(
+                f"Counting {self.n_classes:,} classes for each value of "
+                f"{columns[bins.sizes.argmax()].name!r} and the other columns takes more than the "
+                "memory limit. Leave some out, or allow more memory."
+            )
+        return bins
 
     def _rows(self, tally: np.ndarray) -> int:
         return int(tally[: self.n_classes].sum())
@@ -120,11 +133,11 @@ class StreamGrower:
     def _select(self, layout: Layout, nodes: np.ndarray) -> Selection:
         return Selection(self.view, self.per_weight, layout, nodes)
 
-    def _search(self, selection: Selection, stage: str) -> list[NodeSearch]:
-        count = partial(self.bins.count, selection)
+    def _search(self, selection: Selection, bins: Bins, stage: str) -> list[NodeSearch]:
+        count = partial(bins.count, selection)
         histogram = self.store.summarise(f"{stage}: counting", count, Histogram.merge)
         searches = [
-            NodeSearch(self.rules, self.n_classes, self.bins, *own)
+            NodeSearch(self.rules, self.n_classes, bins, *own)
             for own in zip(*histogram, strict=True)
         ]
         for node, search in zip(selection.nodes, searches, strict=True):
@@ -179,13 +192,3 @@ class StreamGrower:
                 f"The tree itself has outgrown the memory limit, at {size / 1e6:,.0f}MB. Limit its "
                 "depth or its leaves' least size, or allow more memory."
             )
-
-
-def _weigh(view: View, per_weight: float, blocks: Iterator[Block]) -> np.ndarray:
-    """The root's tally."""
-    tally = np.zeros((2, len(view.classes)), np.int64)
-    for table in map(view, blocks):
-        if table.weights is not None:
-            np.add.at(tally[0], table.labels, 1)
-            np.add.at(tally[1], table.labels, in_units(table.weights, per_weight))
-    return tally.ravel()

@@ -52,6 +52,15 @@ class Selection:
                 units = in_units(table.weights[rows], self.per_weight)
             yield Rows(table, rows, slots[rows], table.labels[rows], units)
 
+    def tallies(self, blocks: Iterator[Block]) -> np.ndarray:
+        """[slot, tally]"""
+        tallies = np.zeros((len(self.nodes), self.tally_size), np.int64)
+        for _, _, slots, labels, units in self.rows_of(blocks):
+            np.add.at(tallies, (slots, labels), 1)
+            if units.size:
+                np.add.at(tallies, (slots, len(self.view.classes) + labels), units)
+        return tallies
+
 
 def by_column(table: Table) -> np.ndarray:
     return np.require(table.matrix.T, requirements=["C", "W"])

@@ -21,7 +21,6 @@ from plaintree.table.cells import library_of
 from plaintree.table.frames import is_spark
 from plaintree.tree.model import Tree
 
-_SPARK_MEMORY = "1GB"  # Of the driver's Python process, and of each executor's.
 _RELATION_ROWS = 2**14
 
 
@@ -48,13 +47,14 @@ def fit_source(learner: Learner, source: Any, target: str, weight: Any, memory: 
         raise InputError(
             "Where the target is given by name, sample_weight must be a column's name too."
         )
-    budget = Budget.of(memory or (_SPARK_MEMORY if is_spark(source) else None))
     roles = roles_for(learner, target, weight)
     if is_spark(source):
-        from plaintree.scale.spark import SparkStore
+        from plaintree.scale.spark import SparkStore, spark_budget
 
+        budget = spark_budget(source, memory)
         with closing(SparkStore(source, roles, budget)) as store:
             return _fit(Fitting(learner, store, budget, target))
+    budget = Budget.of(memory)
     if isinstance(source, str | os.PathLike):
         declared = learner.categorical
         names = [declared] if isinstance(declared, str) else () if declared is None else declared

@@ -8,35 +8,47 @@ import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-from pyspark import StorageLevel
+from pyspark import RDD, CPickleSerializer, StorageLevel
 
 from plaintree.errors import InputError
 from plaintree.scale.blocks import Block, Piece, Roles, Summary, encode_block, in_blocks
-from plaintree.scale.budget import Budget
+from plaintree.scale.budget import Budget, Size
 from plaintree.scale.spark_scoring import numbered
 from plaintree.threads import Crew
 
+_CLUSTER_MEMORY = "1GB"
+_COLLECTED_BYTES = 2**27  # Rows pass through the driver's Java heap, which is 1 GB by default.
 _MOST_COLLECTED = 8  # Summaries that the driver takes at once.
 _MERGED_PER_TASK = 32
 
 
+def spark_budget(frame: Any, memory: Size) -> Budget:
+    """Of each Python process: the driver's, and that of every task that runs at one time."""
+    if ".connect." in type(frame).__module__:
+        raise InputError(
+            "Fitting needs a classic Spark session, since Spark Connect has no RDDs. "
+            "Run it with spark-submit, or on a cluster in dedicated mode."
+        )
+    context = frame.sparkSession.sparkContext
+    if memory is None and context.master.partition("[")[0] != "local":
+        memory = _CLUSTER_MEMORY
+    workers = context.defaultParallelism
+    return replace(Budget.of(memory, workers + 1), collected=_COLLECTED_BYTES, workers=workers)
+
+
 class SparkStore:
     def __init__(self, frame: Any, roles: Roles, budget: Budget) -> None:
-        if ".connect." in type(frame).__module__:
-            raise InputError(
-                "Fitting needs a classic Spark session, since Spark Connect has no RDDs. "
-                "Run it with spark-submit, or on a cluster in dedicated mode."
-            )
         names = frame.columns
         roles.features(names)
         encode = partial(_encode, names, roles, budget.block)
         self._context = frame.sparkSession.sparkContext
-        self._blocks = numbered(frame).mapInArrow(encode, "block binary").rdd
+        self._blocks = _unpickled(numbered(frame).mapInArrow(encode, "block binary"))
         self._blocks.persist(StorageLevel.MEMORY_AND_DISK)
 
     def close(self) -> None:
@@ -66,7 +78,7 @@ class SparkStore:
         finish: Callable[[int, Iterator[Piece], Crew], Summary],
         check_bytes: Callable[[int], None],
     ) -> list[Summary]:
-        def finish_group(group: int, pairs: Iterator[tuple[int, Piece]]) -> list[bytes]:
+        def finish_group(group: int, pairs: Iterable[tuple[int, Piece]]) -> list[bytes]:
             pieces = (piece for _, piece in pairs)
             return [pickle.dumps(_or_error(finish, group, pieces, Crew(1)), 5)]
 
@@ -101,8 +113,15 @@ def _encode(
         yield pa.record_batch([pa.array([data], pa.binary())], ["block"])
 
 
-def _loaded(rows: Iterator[Any]) -> Iterator[Block]:
-    return (_unless_error(pickle.loads(row[0])) for row in rows)
+def _unpickled(pickles: Any) -> RDD:
+    """A frame of pickles as an RDD of their objects. `.rdd` would recode every byte as text."""
+    session = pickles.sparkSession
+    as_bytes = getattr(pickles._jdf, "as")(session._jvm.org.apache.spark.sql.Encoders.BINARY())
+    return RDD(as_bytes.javaRDD(), session.sparkContext, CPickleSerializer())
+
+
+def _loaded(blocks: Iterable[Any]) -> Iterator[Block]:
+    return map(_unless_error, blocks)
 
 
 def _merged_into(summaries: Any, count: int, merge: Callable[[Any, Any], Any]) -> Any:

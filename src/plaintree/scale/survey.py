@@ -9,6 +9,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from plaintree.errors import InputError
+from plaintree.learn.grower import units_per_weight
 from plaintree.learn.thresholds import grain
 from plaintree.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
 from plaintree.scale.blocks import Block, Store, recoded
@@ -87,6 +88,12 @@ class Survey:
             spellings = {text: value for text, value in column.spellings.items() if value in known}
             columns.append(replace(column, categories=sorted_values(known), spellings=spellings))
         return View(tuple(columns), sorted_values(self.class_weights), target)
+
+    def units_per_weight(self) -> float | None:
+        """None where rows are not weighted."""
+        if not self.weighted:
+            return None
+        return units_per_weight(self.largest_weight, self.n_rows, self.whole_weights)
 
     def class_totals(self) -> np.ndarray:
         return np.array([self.class_weights[label] for label in sorted_values(self.class_weights)])
