@@ -16,6 +16,7 @@ Size = str | int | None  # Such as "2GB", or bytes.
 
 _FIXED = 400 * 10**6  # The interpreter, the libraries, Numba's compiler and the file reader.
 _LEAST = 500 * 10**6
+_MOST_THREADS = 16  # In a pass, which by then waits for memory or the disk.
 _UNKNOWN_MACHINE = 4 * 10**9
 
 
@@ -47,7 +48,12 @@ class Budget:
     @property
     def summary(self) -> int:
         """Bytes in the result of a pass. Several are held at once, to be merged."""
-        return min(self.working // 32, 2**24)
+        return min(self.largest_summary, 2**24)
+
+    @property
+    def largest_summary(self) -> int:
+        """What one node's counts may take, where categories leave no choice."""
+        return self.working // (2 * _MOST_THREADS)
 
     @property
     def model(self) -> int:
@@ -56,7 +62,7 @@ class Budget:
 
     def threads(self, wanted: int) -> int:
         """How many can each hold a block and a summary, with their temporary copies."""
-        return max(1, min(wanted, self.working // (6 * (self.block + self.summary))))
+        return max(1, min(wanted, _MOST_THREADS, self.working // (6 * (self.block + self.summary))))
 
     def rows(self, width: int, n_classes: int, depth: int | None) -> int:
         """How many rows the in-memory grower can take, with so many levels to go."""

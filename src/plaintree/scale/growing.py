@@ -111,7 +111,7 @@ class StreamGrower:
         columns = self.view.columns
         room = max(self.room // n_nodes, min(self.room, _COARSEST * len(columns)))
         bins = Bins(columns, self.glimpse, room)
-        if bins.total * self.top.tallies[0].nbytes > self.budget.model:
+        if bins.total * self.top.tallies[0].nbytes > max(self.budget.largest_summary, 2**22):
             raise InputError(
                 f"Counting {self.n_classes:,} classes for each value of "
                 f"{columns[bins.sizes.argmax()].name!r} and the other columns takes more than the "
