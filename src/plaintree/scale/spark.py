@@ -49,7 +49,7 @@ class SparkStore:
         encode = partial(_encode, names, roles, budget.block)
         self._context = frame.sparkSession.sparkContext
         self._blocks = _unpickled(numbered(frame).mapInArrow(encode, "block binary"))
-        self._blocks.persist(StorageLevel.MEMORY_AND_DISK)
+        self._blocks.persist(StorageLevel.MEMORY_AND_DISK_DESER)  # They are bytes already.
 
     def close(self) -> None:
         self._blocks.unpersist()
