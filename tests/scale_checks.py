@@ -75,6 +75,7 @@ def random_cart(rng, whole_weights):
         max_depth=pick(None, 2, 4, 6),
         min_samples_leaf=pick(1, 1, 3, 0.05),
         min_samples_split=pick(2, 2, 15),
+        min_weight_fraction_leaf=pick(0.0, 0.0, 0.0, 0.06),
         min_impurity_decrease=pick(0.0, 0.0, 0.004),
         max_leaf_nodes=pick(None, None, 7),
         ccp_alpha=pick(0.0, 0.0, 0.005),

@@ -36,7 +36,7 @@ def same_groups(ours, theirs):
         {"min_impurity_decrease": 0.006},
         {"min_samples_leaf": 60, "max_depth": 4},
         {"min_samples_leaf": 0.03, "min_samples_split": 0.1},
-        {"max_depth": 3, "class_weight": "balanced"},
+        {"min_weight_fraction_leaf": 0.04},
         {"max_depth": 3, "class_weight": {0: 3.5}},
     ],
     ids=str,
@@ -61,6 +61,13 @@ def test_large_tables_with_blanks_match_scikit_learn_on_threads(criterion):
     ours = CARTClassifier(criterion=criterion, max_depth=5, n_jobs=2).fit(X, y)
     theirs = DecisionTreeClassifier(criterion=criterion, max_depth=5, random_state=0).fit(X, y)
     assert same_groups(ours.apply(X), theirs.apply(X))
+
+
+def test_balanced_classes_are_scikit_learns():
+    X, y = table(7)
+    ours = CARTClassifier(max_depth=3, class_weight="balanced").fit(X, y)
+    theirs = DecisionTreeClassifier(max_depth=3, class_weight="balanced").fit(X, y)
+    assert np.allclose(ours.predict_proba(X), theirs.predict_proba(X))
 
 
 def test_pruning_path_is_scikit_learns():
@@ -117,6 +124,7 @@ def test_worked_threshold_tree(depth):
         ([1, 1 + 2**-52], 1),
         ([2, np.inf], 2),
         ([-np.inf, np.inf], 0),
+        ([-np.inf, -np.finfo(float).max], -np.inf),
     ],
 )
 def test_thresholds_are_short(values, threshold):

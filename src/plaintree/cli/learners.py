@@ -11,7 +11,7 @@ _LEARNERS = {"auto": "Auto", "cart": "Cart", "id3": "Id3", "c45": "C45"}
 _PARAMETERS = (
     "max_leaf_nodes", "max_depth", "min_samples_leaf", "costs", "class_weight", "random_state",
     "criterion", "min_samples_split", "min_impurity_decrease", "ccp_alpha", "confidence", "prune",
-    "n_jobs",
+    "min_weight_fraction_leaf", "n_jobs",
 )  # fmt: skip
 
 

@@ -85,6 +85,7 @@ parameters = _together(
         metavar="N",
         help="Split only nodes of N rows or more. (cart)",
     ),
+    option("--min-weight-fraction-leaf", type=float, metavar="X", help="A leaf's least. (cart)"),
     option("--min-impurity-decrease", type=float, metavar="X", help="The least gain. (cart)"),
     option("--ccp-alpha", type=float, metavar="X", help="Prune at this price per leaf. (cart)"),
     option(

@@ -21,8 +21,6 @@ from plaintree.threads import Crew, thread_count
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Router
 
-_REAL_PRICE = 0.1
-
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Learner):
@@ -90,9 +88,7 @@ class _Fitting:
             weights = weights / units.per_weight
         # A test that only the synthetic rows wanted would be a riddle to the reader.
         goal = self.shaper.goal
-        splits = worth_keeping(
-            layout, goal.node_losses(weights * goal.emphasis), _REAL_PRICE * goal.price
-        )
+        splits = worth_keeping(layout, goal.node_losses(weights * goal.emphasis), goal.price)
         if table.weights is not None or (self.factors != 1).any():
             weights = weights * self.factors * self.row_weight
         tree = Tree(

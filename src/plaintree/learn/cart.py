@@ -24,6 +24,7 @@ class Cart(Learner):
     max_depth: int | None = None
     min_samples_split: float = 2
     min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_leaf_nodes: int | None = None
     ccp_alpha: float = 0.0
@@ -36,6 +37,9 @@ class Cart(Learner):
         self.require_limit("max_leaf_nodes", 2)
         self.require_rows("min_samples_split", 2)
         self.require_rows("min_samples_leaf", 1)
+        self.require(
+            "min_weight_fraction_leaf", "from 0 to 0.5", lambda x: is_amount(x) and x <= 0.5
+        )
         for name in ("min_impurity_decrease", "ccp_alpha"):
             self.require(name, "a number from 0 up", is_amount)
 
@@ -51,8 +55,13 @@ class Cart(Learner):
     def rules(self, n_rows: int, units: Units) -> Rules:
         gini, min_rows = self.criterion == "gini", as_rows(self.min_samples_leaf, n_rows)
         min_split_rows = max(as_rows(self.min_samples_split, n_rows), 2 * min_rows)
-        tie = rounding_tie(gini, units)
-        return Rules(gini=gini, tie=tie, min_rows=min_rows, min_split_rows=min_split_rows)
+        return Rules(
+            gini=gini,
+            tie=rounding_tie(gini, units),
+            min_rows=min_rows,
+            min_weight=float(self.min_weight_fraction_leaf * units.total),
+            min_split_rows=min_split_rows,
+        )
 
     def deepest(self) -> int | None:
         limits = (self.max_depth, self.max_leaf_nodes and self.max_leaf_nodes - 1)

@@ -6,6 +6,7 @@ from plaintree.kernel import inline, kernel
 from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, ODD_CLASS, Rules
 from plaintree.tree.layout import BLEND, LEAF
 
+CHUNK = 512
 _LEAST_SHARE = 1e-6  # C4.5 sends no part of a missing row down a branch lighter than this.
 
 
@@ -61,8 +62,8 @@ def divide(
 ) -> tuple[int, int]:
     """Add each split node's children, with their items. Return the new node and route counts.
 
-    Items are (rows, labels, weights). moves[0] gets each old item's new entry; its lowest bit is
-    the branch, or moves[1] is where the test is not simple. A route is (a row, its branch).
+    Items are (rows, labels, weights). moves[0] gets each old item's new entry, and moves[1] its
+    branch where the test is not simple. A route is (a row, its branch).
     """
     rows, labels, weights = old_items
     new_rows, new_labels, new_weights = new_items
@@ -111,7 +112,7 @@ def divide(
                     entry = own[np.uint64(place)]
                     old = np.uint64(entry >> FLAG_BITS)
                     new_rows[item] = rows[old]
-                    moves[0, old] = np.int64(item) << FLAG_BITS | entry & ODD_CLASS | branch & 1
+                    moves[0, old] = np.int64(item) << FLAG_BITS | entry & ODD_CLASS
                     if not node["is_simple"]:
                         moves[1, old] = branch
                     if plain:
@@ -180,6 +181,70 @@ def divide(
     return n_nodes, n_routes
 
 
+@inline
+def _deal_in_two(
+    own: np.ndarray,
+    renamed: np.ndarray,
+    out: np.ndarray,
+    starts: tuple[int, int],
+    hands: np.ndarray,
+) -> None:
+    """The hottest loop. It goes a chunk at a time, in steps that the processor can overlap.
+
+    No jump depends on a single entry, since none could be predicted.
+    """
+    first, second, boundary = np.uint64(starts[0]), np.uint64(starts[1]), starts[1] << FLAG_BITS
+    left, right = hands[0], hands[1]
+    owed_left, owed_right = 1, 1  # Has the value changed since that child's last entry?
+    for start in range(0, own.size, CHUNK):
+        chunk, n_runs = own[start : start + CHUNK], 0
+        for at in range(chunk.size):
+            left[at] = renamed[chunk[at] >> FLAG_BITS] | chunk[at] & (MISSING | NEW_VALUE)
+            n_runs += chunk[at] & NEW_VALUE
+        # The flags are right as they are if every value is new, or none is and none is owed.
+        settled = n_runs == chunk.size or not (n_runs or owed_left or owed_right)
+        for at in range(chunk.size - 1 if settled else 0, chunk.size):
+            entry = left[np.uint64(at)]
+            goes_right = np.int64(entry >= boundary)
+            owed_left, owed_right = owed_left | entry & NEW_VALUE, owed_right | entry & NEW_VALUE
+            left[np.uint64(at)] = entry | owed_right & goes_right | owed_left & (goes_right ^ 1)
+            owed_left, owed_right = owed_left & goes_right, owed_right & (goes_right ^ 1)
+        n_left, n_right = np.uint64(0), np.uint64(0)
+        for at in range(chunk.size):
+            entry = left[at]
+            left[n_left], right[n_right] = entry, entry
+            n_left += np.uint64(entry < boundary)
+            n_right += np.uint64(entry >= boundary)
+        for at in range(n_left):
+            out[first + at] = left[at]
+        for at in range(n_right):
+            out[second + at] = right[at]
+        first, second = first + n_left, second + n_right
+
+
+@inline
+def _deal_among(
+    own: np.ndarray, moves: np.ndarray, out: np.ndarray, children: np.ndarray, cursors: np.ndarray
+) -> None:
+    """Any number of children, and blends. A cursor is a place, and the run last written there."""
+    for branch in range(children.size):
+        cursors[branch, 0], cursors[branch, 1] = children[branch]["start"], 0
+    run = 0
+    for place in range(own.size):
+        entry = own[place]
+        run += entry & NEW_VALUE
+        old = np.uint64(entry >> FLAG_BITS)
+        moved, lowest = moves[0, old] | entry & MISSING, np.int64(moves[1, old])
+        blended = lowest == children.size
+        for branch in range(0 if blended else lowest, children.size if blended else lowest + 1):
+            offset = children[np.uint64(branch)]["blended_from"] if blended else 0
+            if offset != NONE:
+                cursor = cursors[np.uint64(branch)]
+                out[np.uint64(cursor[0])] = moved + (offset << FLAG_BITS) | (cursor[1] != run)
+                cursor[0] += 1
+                cursor[1] = run
+
+
 @kernel
 def partition(
     first_column: int,
@@ -191,53 +256,22 @@ def partition(
     parents: np.ndarray,
     moves: np.ndarray,
     cursors: np.ndarray,
+    hands: np.ndarray,
 ) -> None:
     """Deal each parent's entries to its children, keeping their order.
 
     A column is written to the row in slots[spare], and the two then trade rows.
     """
-    renamed = moves[0]
     for column in range(first_column, stop_column):
         out = entries[slots[spare]]
         for at in range(parents.size):
             node = nodes[parents[at]]
             children = nodes[node["first_child"] : node["first_child"] + node["n_children"]]
             own = entries[slots[column]][node["start"] : node["stop"]]
-            if node["is_simple"]:
-                if not (children[0]["is_open"] or children[1]["is_open"]):
-                    continue
-                # No branch depends on the data here: the processor could not predict it.
-                first, second = np.uint64(children[0]["start"]), np.uint64(children[1]["start"])
-                changed = np.uint64(3)  # A bit per child: has the value changed since its last?
-                for place in range(own.size):
-                    entry = np.uint64(own[place])
-                    move = np.uint64(renamed[entry >> np.uint64(FLAG_BITS)])
-                    branch = move & np.uint64(1)
-                    changed |= (entry & np.uint64(NEW_VALUE)) * np.uint64(3)
-                    flags = entry & np.uint64(MISSING) | changed >> branch & np.uint64(1)
-                    changed &= np.uint64(2) - branch
-                    out[second if branch else first] = move ^ branch | flags
-                    second += branch
-                    first += branch ^ np.uint64(1)
-                continue
-            for branch in range(children.size):
-                cursors[branch, 0], cursors[branch, 1] = children[branch]["start"], 0
-            run = 0
-            for place in range(own.size):
-                entry = own[place]
-                run += entry & NEW_VALUE
-                old = np.uint64(entry >> FLAG_BITS)
-                moved, lowest = renamed[old] & ~NEW_VALUE | entry & MISSING, np.int64(moves[1, old])
-                blended = lowest == children.size
-                for branch in range(
-                    0 if blended else lowest, children.size if blended else lowest + 1
-                ):
-                    offset = children[np.uint64(branch)]["blended_from"] if blended else 0
-                    if offset != NONE:
-                        cursor = cursors[np.uint64(branch)]
-                        out[np.uint64(cursor[0])] = moved + (offset << FLAG_BITS) | (
-                            cursor[1] != run
-                        )
-                        cursor[0] += 1
-                        cursor[1] = run
+            if not node["is_simple"]:
+                _deal_among(own, moves, out, children, cursors)
+            elif children[0]["is_open"] or children[1]["is_open"]:
+                _deal_in_two(
+                    own, moves[0], out, (children[0]["start"], children[1]["start"]), hands
+                )
         slots[column], slots[spare] = slots[spare], slots[column]

@@ -117,16 +117,17 @@ class NodeSearch:
         bound, n_rows = np.full(len(wide), -np.inf), self._rows(inside)
         for missing in branches:
             left = before if missing else before + self.blanks[column]
-            allowed = self._allows(self._rows(left) + 1, self._rows(left) + n_rows - 1)
+            allowed = self._allows(left, left + inside)
             bound = np.where(allowed, np.maximum(bound, self._bound(left, inside)), bound)
         low, high = spans.low[wide], spans.high[wide]
         doubts = Doubts(np.full(len(wide), column), low, high, before, n_rows, bound)
         return doubts.take(bound >= self.best - 3 * self.tie)
 
     def _allows(self, fewest: np.ndarray, most: np.ndarray) -> np.ndarray:
-        """Whether some number of rows in this range may take the first branch."""
-        least = self.rules.min_rows
-        return (most >= least) & (fewest <= self._rows(self.total) - least)
+        """Whether a tally between these two may take the first branch."""
+        smaller = np.stack([most, self.total - fewest])
+        heavy = self._weights(smaller).sum(axis=-1) >= self.rules.min_weight
+        return (heavy & (self._rows(smaller) >= self.rules.min_rows)).all(axis=0)
 
     def _try_cuts(
         self, column: int, before: np.ndarray, lower: np.ndarray, upper: np.ndarray, branches: list
@@ -135,9 +136,9 @@ class NodeSearch:
         blanks = self.blanks[column]
         for missing in branches if len(before) else ():
             left = before if missing else before + blanks
-            weights, rows = self._weights(left).T, self._rows(left)
+            weights = self._weights(left).T
             gains = self._class_gains(weights, weights.sum(axis=0)).sum(axis=0)
-            gains[~self._allows(rows, rows)] = -np.inf
+            gains[~self._allows(left, left)] = -np.inf
             at = int((gains >= gains.max() - self.tie).argmax())
             held = self.tests.get(column)
             margin = -self.tie if held and lower[at] < held.lower else self.tie

@@ -3,6 +3,7 @@
 It names only the categories that some test names. The others behave as unseen ones do.
 """
 
+import json
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -54,8 +55,10 @@ def model_of(tree: "Tree") -> dict[str, Any]:
         "opening": f"{wording.inert(tree.target)} = " if tree.target else "",
         "classes": [wording.label(name) for name in tree.classes],
         "column": layout.column.tolist(),
-        # JSON has no infinity, and no value is above that threshold anyway.
-        "threshold": [at if at < math.inf else None for at in layout.threshold.tolist()],
+        # JSON has no infinity, but JavaScript compares numbers with its name as if it were one.
+        "threshold": [
+            at if math.isfinite(at) else json.dumps(at) for at in layout.threshold.tolist()
+        ],
         "firstChild": layout.first_child.tolist(),
         "missing": layout.missing.tolist(),
         "unseen": layout.unseen.tolist(),

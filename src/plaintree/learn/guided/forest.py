@@ -15,6 +15,7 @@ from plaintree.threads import Crew
 N_CODES = 256
 _VOTE = 2**16  # Votes are whole numbers, so that their sums do not depend on the threads.
 _TESTS = 3  # Random tests tried at a node, times the root of the number of columns.
+_EARLY = 4  # On each path, the first node with at most this many mistakes casts an early vote.
 _PATIENCE = 12  # Rounds of the columns in which to find a test, before a node is left impure.
 
 
@@ -47,11 +48,12 @@ class Forest:
     def vote(self, codes: np.ndarray, bags: np.ndarray, asked: list[np.ndarray]) -> np.ndarray:
         """Grow a tree on each bag (a weight per row), and have it vote on its own rows of `codes`.
 
-        Return the votes per [row, class]. Each list is left in the order of its tree's leaves,
-        so that neighbours in it are alike.
+        Return the votes per [row, leaves' or early, class]. Early votes are smoother, which suits
+        noisy tables. Each list is left in the order of its tree's leaves, so that
+        neighbours in it are alike.
         """
         table, n_classes = self.table, len(self.table.classes)
-        votes = np.zeros((self.crew.size, codes.shape[1], n_classes), np.int32)
+        votes = np.zeros((self.crew.size, codes.shape[1], 2, n_classes), np.int32)
         seeds = self.rng.integers(1, 2**63, (len(bags), 1), np.uint64)
         labels = table.labels.astype(np.uint16)
 
@@ -59,7 +61,7 @@ class Forest:
             _grow_and_vote(
                 codes, self.is_category, labels, bags[tree], self.n_tests, seeds[tree].copy(),
                 bags[tree].nonzero()[0].astype(np.uint32), asked[tree],
-                np.empty((len(table) + 1, 4), np.int32),
+                np.empty((len(table) + 1, 5), np.int32),
                 np.arange(len(codes), dtype=np.int32), np.empty((2, n_classes)),
                 np.empty((2, 4), np.uint64), votes[worker],
             )  # fmt: skip
@@ -125,9 +127,10 @@ def _grow_and_vote(
     votes: np.ndarray,
 ) -> None:
     """A node takes the best of a few random tests, each parting two rows of unlike class."""
+    # The stack has a node's spans of `bag` and `asked`, and whether its early vote is cast.
     totals, passing, test, best_test = sums[0], sums[1], tests[0], tests[1]
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, bag.size, 0, asked.size
-    height = 1
+    height, stack[0, 4] = 1, 0
     while height:
         height -= 1
         span = stack[height]
@@ -181,15 +184,22 @@ def _grow_and_vote(
                 n_tried += 1
                 if n_tried == n_tests:
                     break
-        if best_column < 0:
+        largest = 0.0
+        for label in range(totals.size):
+            largest = max(largest, totals[label])
+        votes_early = not span[4] and (best_column < 0 or total - largest <= _EARLY)
+        span[4] |= votes_early
+        for ballot in range(0 if best_column < 0 else 1, 2 if votes_early else 1):
             for label in range(totals.size):
                 share = np.int32(totals[label] / total * _VOTE)
                 for at in range(queries.size if share else 0):
-                    votes[queries[at], label] += share
+                    votes[queries[at], ballot, label] += share
+        if best_column < 0:
             continue
         row_cut = span[0] + _passing_first(rows, codes[best_column], best_test)
         query_cut = span[2] + _passing_first(queries, codes[best_column], best_test)
         second = stack[height + 1]
         second[0], second[1], second[2], second[3] = row_cut, span[1], query_cut, span[3]
+        second[4] = span[4]
         span[1], span[3] = row_cut, query_cut
         height += 2

@@ -8,9 +8,10 @@ import numpy as np
 from plaintree.tree.importance import total_impurity
 
 _PROBABILITY = 0.025  # Mistakes per bit of log loss, times the error rate with no tree.
-_LEAF_PRICE = 0.7  # A leaf must save this many mistakes...
-_LEAF_SHARE = 4e-5  # ...and on a very large table, this share of those made with no tree.
-_Z = 0.0
+_LEAF_BITS = 5  # A leaf must save the worth of this many bits.
+_LEAST_MISTAKES = 0.25  # A node with fewer is not split...
+_LEAST_SHARE = 4e-5  # ...nor one with less than this share of those made with no tree.
+_CAUTION = 1.3  # Standard errors added to a leaf's mistakes, if all its rows are real.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Goal:
     # probabilities matter.
     loss_per_bit: float
     price: float  # The least that a leaf must save.
+    least_mistakes: float  # The fewest that are worth a split.
     real_share: float  # Of the weight.
 
     @classmethod
@@ -34,15 +36,16 @@ class Goal:
         emphasis *= total / (totals @ emphasis)
         costs = costs / stakes[:, None]
         mistakes = max(float((totals * emphasis @ costs).min()), 1e-9 * total)
-        price = min(max(_LEAF_PRICE, _LEAF_SHARE * mistakes), total / 20)  # A toy table may split.
-        return cls(total, emphasis, costs, _PROBABILITY * total / mistakes, price, real_share)
+        loss_per_bit = _PROBABILITY * total / mistakes
+        least = max(_LEAST_MISTAKES, _LEAST_SHARE * mistakes)
+        price = max(loss_per_bit * min(_LEAF_BITS, total / 10), _LEAST_SHARE * mistakes)
+        return cls(total, emphasis, costs, loss_per_bit, price, least, real_share)
 
     def node_losses(self, sums: np.ndarray) -> np.ndarray:
         """The loss of each node as a leaf, from its [node, class] weights after emphasis."""
         mistakes = self._mistakes(sums).min(axis=1)
-        mistakes = mistakes + _Z * self.real_share * np.sqrt(
-            np.maximum(mistakes * (1 - mistakes / (sums.sum(axis=1) + 1e-9)), 0)
-        )
+        rate = mistakes / np.maximum(sums.sum(axis=1), 1e-300)
+        mistakes += _CAUTION * self.real_share * np.sqrt(np.maximum(mistakes * (1 - rate), 0))
         return mistakes + self.loss_per_bit * total_impurity(sums, "entropy")
 
     def row_losses(self, sums: np.ndarray) -> np.ndarray:

@@ -17,11 +17,11 @@ from plaintree.threads import Crew
 from plaintree.tree.layout import Layout, ranges, starts_of
 from plaintree.tree.routing import Router
 
-_LOSS_PER_CATEGORY = 0.2  # A free choice of side for each category would fit noise.
+_LOSS_PER_CATEGORY = 0.3  # A free choice of side for each category would fit noise.
 
 
 def refit(old: Layout, table: Table, losses: np.ndarray, price: float, crew: Crew) -> Layout:
-    """`losses` is per [leaf, class]. A test goes if one subtree alone does as well for its price."""
+    """`losses` is per [leaf, class]. A test goes if one subtree does as well for its price."""
     refitter = _Refitter(old, table, losses, price, crew)
     refitter.grow(refitter.choose)
     return refitter.layout(on_lower_value)

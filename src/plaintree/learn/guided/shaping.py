@@ -17,9 +17,9 @@ from plaintree.tree.importance import total_impurity
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
-_SIZE_PRICE = 0.0075  # By how much the root of the loss per row must fall, for e times the leaves.
+_SIZE_PRICE = 0.004  # By how much the root of the loss per row must fall, for e times the leaves.
+_UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
 _SURPLUS = (2, 1)  # Each refit starts from a tree this many times the size that seems best.
-_DOUBT = 1.3
 
 
 class Draft(NamedTuple):
@@ -62,7 +62,7 @@ class Shaper:
     def _grow(self, max_depth: int | None, least_weight: float) -> Draft:
         units = to_units(self.table.weights, len(self.table))
         row, tie = units.per_weight, rounding_tie(False, units)
-        slack = self.goal.price * row
+        slack = self.goal.least_mistakes * row
         rules = Rules(every_column=True, tie=tie, min_weight=least_weight * row, slack=slack)
         grower = Grower(self.table, units, rules, self.crew)
         is_category = grower.is_category[:, None]
@@ -73,12 +73,9 @@ class Shaper:
             Where no test repays its naming, the best is still taken: it may open the way to one.
             """
             found = level.candidates
-            most = np.where(
-                is_category, np.inf, level.weights / row
-            )  # No more cuts than real rows.
-            gains = (
-                found["gain"] - naming_bits(is_category, np.minimum(found["n_choices"], most)) * row
-            )
+            most = np.where(is_category, np.inf, level.weights / row)  # Cuts between real rows.
+            bits = naming_bits(is_category, np.minimum(found["n_choices"], most))
+            gains = found["gain"] - bits * self.goal.real_share * row
             paying = np.maximum(gains, 0)
             average = paying.sum(axis=0) / np.maximum(np.count_nonzero(paying, axis=0), 1)
             paying[paying < average * (1 - 1e-9)] = 0
@@ -101,7 +98,9 @@ class Shaper:
         shares = rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
         n_classes = 1 / np.maximum((shares**2).sum(axis=1), 1e-9)  # In effect.
         bits += np.log2(len(self.table.columns)) + np.maximum(n_classes - 2, 0)
-        prices = np.minimum(bits * _DOUBT * self.goal.real_share**2, self.goal.total / 10) / surplus
+        share = self.goal.real_share
+        bits *= share**2 if share < 1 else _UNGUIDED_DOUBT
+        prices = np.minimum(bits, self.goal.total / 8) / surplus  # Or a toy table could not split.
         return draft.pruned(worth_keeping(layout, total_impurity(rows, "entropy"), prices))
 
     def _sized(self, draft: Draft, max_leaves: int | None, surplus: int) -> tuple[Draft, float]:

@@ -18,15 +18,18 @@ _ROWS = 10_000  # Synthetic rows, for a table of up to _WIDTH columns.
 _WIDTH = 20
 _SMALL_TABLE = 1_000  # Tables with fewer rows gain the most, and can afford three times as many.
 _MOST_CELLS = 20_000_000
-_TREES = 64
+_TREES = 128
 _BAG = 0.7  # The share of the rows that each tree learns from.
+_EVIDENCE = 4.5  # Nats by which the forest must beat knowing nothing. Chance seldom does.
 _NEIGHBOURHOODS = 8  # Trees whose order of rows says which are alike...
 _NEAR = 20  # ...namely those within this many places.
-_BORROWED = 0.35  # The share of a synthetic row's cells that come from a neighbour.
-_DRAWS = 8  # A synthetic row's weight is dealt among the classes in this many equal parts.
-_SHARPNESSES = np.array([0, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3])
-_BOLDNESS = 1.5
-_REAL = 0.5
+_BORROWED = 0.5  # The share of a synthetic row's cells that come from a neighbour...
+_STRAY = 0.04  # ...and from any row at all.
+_DRAWS = 4  # A synthetic row's weight is dealt among the classes in this many equal parts.
+_EARLY_SHARES = (0, 0.5, 1)  # How far to trust the votes of nodes above the leaves.
+_SHARPNESSES = (0.4, 0.7, 1, 1.4, 2, 3)
+_BOLDNESS = 2  # Real rows bring their own doubt to the mix, so synthetic ones can be surer.
+_REAL = 0.4  # The real rows' share of the weight, at least.
 
 
 def with_synthetic_rows(real: Table, rng: np.random.Generator, crew: Crew) -> tuple[Table, float]:
@@ -38,8 +41,10 @@ def with_synthetic_rows(real: Table, rng: np.random.Generator, crew: Crew) -> tu
     codes, forest = coarse_codes(real), Forest(real, rng, crew)
     evenly = (np.arange(n_made) + rng.random()) * (total / n_made)
     bases = real.row_weights().cumsum().searchsorted(evenly).clip(max=n_real - 1)
-    borrowed = rng.random((width, n_made), np.float32) < _BORROWED
-    sources = np.where(borrowed, _neighbours(bases, forest, codes, rng), bases)
+    lots = rng.random((width, n_made), np.float32)
+    sources = bases + (lots < _BORROWED) * (_neighbours(bases, forest, codes, rng) - bases)
+    strays = np.flatnonzero(lots < _STRAY)
+    sources.put(strays, rng.integers(n_real, size=len(strays)))
     sources += np.arange(width)[:, None] * n_real
     codes = np.concatenate([codes, codes.take(sources)], axis=1)
 
@@ -93,22 +98,31 @@ def _neighbours(
 
 
 def _calibrated(votes: np.ndarray, real: Table) -> np.ndarray | None:
-    """Class shares for the synthetic rows, as sharp as the votes on the real rows justify.
+    """Class shares for the synthetic rows, blended and sharpened as suits the real rows best.
 
     There are none if the forest has learned next to nothing.
     """
-    prior = real.class_totals() / real.row_weights().sum() + 1e-300
-    lift = np.log((votes / prior + 1) / (votes.sum(axis=1, keepdims=True) + 1))
+    prior = real.class_totals() / real.row_weights().sum() + 1e-30
+    n_real, weights = len(real), real.row_weights()
+
+    def lift(votes: np.ndarray, early: float) -> np.ndarray:
+        blend = (1 - early) * votes[:, 0] + early * votes[:, 1]
+        return np.log((blend / prior + 1) / (blend.sum(axis=1, keepdims=True) + 1))
 
     def shares(lift: np.ndarray, sharpness: float) -> np.ndarray:
-        scores = np.log(prior) + sharpness * lift
-        scores = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return scores / scores.sum(axis=1, keepdims=True)
+        odds = prior * np.exp(sharpness * lift)
+        return odds / odds.sum(axis=1, keepdims=True)
 
-    def likelihood(sharpness: float) -> float:
-        right = shares(lift[: len(real)], sharpness)[np.arange(len(real)), real.labels]
-        return float((real.row_weights() * np.log(right + 1e-9)).sum())
+    def likelihood(lift: np.ndarray, sharpness: float) -> float:
+        right = shares(lift, sharpness)[np.arange(n_real), real.labels]
+        return float((weights * np.log(right + 1e-9)).sum())
 
-    sharpness = max(_SHARPNESSES, key=likelihood)
-    # Real rows bring their own doubt to the mix, so the synthetic ones can be bolder.
-    return shares(lift[len(real) :], _BOLDNESS * sharpness) if sharpness else None
+    lifts = {early: lift(votes[:n_real], early) for early in _EARLY_SHARES}
+    best, early, sharpness = max(
+        (likelihood(lifts[early], sharpness), early, sharpness)
+        for early in lifts
+        for sharpness in _SHARPNESSES
+    )
+    if best < likelihood(lifts[early], 0) + _EVIDENCE:
+        return None
+    return shares(lift(votes[n_real:], early), _BOLDNESS * sharpness)

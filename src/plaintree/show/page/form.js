@@ -34,7 +34,7 @@ function read(field) {
 function branchTaken(node, value) {
   if (Number.isNaN(value)) return model.missing[node];
   if (node in model.routes) return model.routes[node][value] ?? model.unseen[node];
-  return Number(value > (model.threshold[node] ?? Infinity));
+  return Number(value > model.threshold[node]);
 }
 
 // The leaves that a case reaches, the deciding one first. Each is the last of a chain of steps.

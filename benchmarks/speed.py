@@ -1,0 +1,276 @@
+"""plaintree's speed as ratios to its peers, all measured in this run through the public API.
+
+    python benchmarks/speed.py [GROUP ...] [--seed N]
+
+The groups `c45` and `commands` need PLAINTREE_SHARED, and `c45` a JDK.
+"""
+
+import argparse
+import compileall
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import data_path, load_set, require_shared, seconds
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+import plaintree
+from plaintree import C45Classifier, CARTClassifier, ID3Classifier, TreeClassifier
+
+PLAINTREE = str(Path(sys.executable).with_name("plaintree"))
+SCRIPT = """
+import sys, pandas
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+table = pandas.read_csv(sys.argv[1]).drop(columns=["name", "ticket", "cabin", "home.dest"])
+X, y = pandas.get_dummies(table.iloc[:, :-1]), table.iloc[:, -1]
+print(cross_val_score(DecisionTreeClassifier(), X, y).mean(), DecisionTreeClassifier().fit(X, y))
+"""
+
+
+def numbers(seed, n_rows, width=20, n_classes=2):
+    informative = min(10, width - 2)
+    return make_classification(
+        n_rows, width, n_informative=informative, n_classes=n_classes, random_state=seed
+    )
+
+
+def with_text(seed, n_rows):
+    X, y = numbers(seed, n_rows, 14)
+    frame = pd.DataFrame(X).add_prefix("x")
+    for at, n_values in enumerate([3, 4, 6, 9, 15, 30]):
+        words = np.random.default_rng(seed).permutation([f"kind {n}" for n in range(n_values)])
+        frame[f"x{at}"] = words[pd.qcut(X[:, at], n_values, labels=False)]
+    return frame, y
+
+
+def with_blanks(seed, X):
+    return np.where(np.random.default_rng(seed).random(X.shape) < 0.1, np.nan, X)
+
+
+def report(work, ours, **peers):
+    """Time `ours`, after a run that may compile, and each peer. Times may be given ready."""
+    if callable(ours):
+        ours()
+        ours = seconds(ours)
+    ratios = [
+        f"{(seconds(peer) if callable(peer) else peer) / ours:.1f}x {name.replace('_', ' ')}"
+        for name, peer in peers.items()
+    ]
+    print(
+        f"| {work} | {ours * 1000:,.4g} | {', '.join(ratios)} |".replace("sklearn", "scikit-learn")
+    )
+    sys.stdout.flush()
+
+
+def race(work, X, y, weights=None, their_X=None, peers=None, **settings):
+    theirs = DecisionTreeClassifier(**settings)
+    report(
+        f"{work}, {settings.get('criterion', 'gini')}, depth {settings.get('max_depth') or 'full'}",
+        lambda: CARTClassifier(**settings).fit(X, y, weights),
+        sklearn=lambda: theirs.fit(X if their_X is None else their_X, y, weights),
+        **(peers or {}),
+    )
+
+
+def large(seed):
+    import lightgbm
+    import xgboost
+    import ydf
+
+    X, y = numbers(seed, 500_000)
+    named = {f"x{at}": column for at, column in enumerate(X.T)} | {"y": y}
+    one_tree = {"n_estimators": 1, "max_depth": 8}
+    peers = {
+        "LightGBM": lambda: lightgbm.LGBMClassifier(num_leaves=256, verbose=-1, **one_tree).fit(
+            X, y
+        ),
+        "XGBoost": lambda: xgboost.XGBClassifier(**one_tree).fit(X, y),
+        "YDF": lambda: ydf.CartLearner("y", max_depth=9, validation_ratio=0).train(
+            named, verbose=0
+        ),
+    }
+    for criterion in ("gini", "entropy"):
+        race("CART 500,000 x 20", X, y, peers=peers, criterion=criterion, max_depth=8)
+        race("CART 500,000 x 20", X, y, criterion=criterion)
+    theirs = DecisionTreeClassifier(max_depth=8)
+    ours = CARTClassifier(max_depth=8, n_jobs=1)
+    work = "CART 500,000 x 20, gini, depth 8, one thread"
+    report(work, lambda: ours.fit(X, y), sklearn=lambda: theirs.fit(X, y))
+
+
+def million(seed):
+    X, y = numbers(seed, 1_000_000)
+    for depth in (8, None):
+        # scikit-learn casts to float32 first, so one fit of its tree serves both.
+        theirs = seconds(partial(DecisionTreeClassifier(max_depth=depth).fit, X, y))
+        for matrix in (X, X.astype(np.float32)):
+            work = f"CART 1,000,000 x 20 {matrix.dtype}, gini, depth {depth or 'full'}"
+            report(work, partial(CARTClassifier(max_depth=depth).fit, matrix, y), sklearn=theirs)
+    report("Default learner 1,000,000 x 20", lambda: TreeClassifier().fit(X, y), sklearn=theirs)
+    codes = np.digitize(X, [-1.5, 0, 1.5])
+    cart = CARTClassifier(categorical=range(20))
+    id3 = ID3Classifier()
+    work = "ID3 1,000,000 x 20 categories"
+    report(work, lambda: id3.fit(codes, y), our_CART=lambda: cart.fit(codes, y))
+
+
+def shapes(seed):
+    X, y = numbers(seed, 100_000)
+    frame, labels = with_text(seed, 100_000)
+    tables = {
+        "CART 100,000 x 20, 12 classes": numbers(seed, 100_000, n_classes=12),
+        "CART 100,000 x 20, real weights": (X, y, np.random.default_rng(seed).random(len(y))),
+        "CART 100,000 x 20, 10% missing": (with_blanks(seed, X), y),
+        "CART 6,000 x 600": numbers(seed, 6_000, 600),
+        "CART 100,000 x 20, few values": (X.round().clip(-3, 3), y),
+        "CART 100,000 x 14 with text": (
+            frame,
+            labels,
+            None,
+            pd.get_dummies(frame, dtype="float32"),
+        ),
+        "CART 300 x 6": numbers(seed, 300, 6),
+    }
+    for work, table in tables.items():
+        race(work, *table, max_depth=8)
+        race(work, *table)
+        race(work, *table, criterion="entropy")
+
+
+def predicting(seed):
+    import onnxruntime
+    from skl2onnx import to_onnx
+
+    X, y = numbers(seed, 700_000)
+    for depth in (8, None):
+        ours = CARTClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
+        theirs = DecisionTreeClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
+        for new in (X[200_000:], X[200_000:].astype(np.float32)):
+            model = to_onnx(theirs, new[:1], options={"zipmap": False}).SerializeToString()
+            session = onnxruntime.InferenceSession(model)
+            report(
+                f"`predict` 500,000 x 20 {new.dtype}, depth {depth or 'full'}",
+                partial(ours.predict, new),
+                sklearn=partial(theirs.predict, new),
+                ONNX_Runtime=partial(session.run, None, {"X": new}),
+            )
+    rows, arrays = [dict(enumerate(row)) for row in X[:1000].tolist()], X[:1000, None]
+    report(
+        "`predict_one` 1,000 times, full depth",
+        lambda: [ours.tree_.predict_one(row) for row in rows],
+        sklearn=lambda: [theirs.predict(row) for row in arrays],
+    )
+    frame, y = with_text(seed, 500_000)
+    text = (OneHotEncoder(handle_unknown="ignore"), list(frame.columns[:6]))
+    encoder = make_column_transformer(text, remainder="passthrough")
+    pipeline = make_pipeline(encoder, DecisionTreeClassifier(max_depth=8))
+    models = [
+        model.fit(frame[:50_000], y[:50_000]) for model in (CARTClassifier(max_depth=8), pipeline)
+    ]
+    ours_on_text, theirs_on_text = (partial(model.predict, frame) for model in models)
+    report("`predict` 500,000 x 14 with text", ours_on_text, sklearn=theirs_on_text)
+
+
+def growth(seed):
+    """Here the ratio is the larger job's cost over the smaller one's."""
+
+    def costs(model, X, y):
+        model.fit(X, y)
+        tracemalloc.start()
+        model.fit(X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return np.array([seconds(lambda: model.fit(X, y)), peak])
+
+    cart = CARTClassifier(max_depth=8)
+    base = costs(cart, *numbers(seed, 100_000))
+    for work, shape in (("rows", (1_000_000, 20)), ("columns", (100_000, 200))):
+        X, y = numbers(seed, *shape)
+        time_taken, peak = larger = costs(cart, X, y)
+        ratios = "{:.1f}x the time, {:.1f}x the memory".format(*larger / base)
+        share = f"({peak / X.nbytes:.2f} of X)"
+        print(
+            f"| CART depth 8, 10x the {work} of 100,000 x 20 | {time_taken * 1000:.0f} | {ratios} {share} |"
+        )
+    tables = (numbers(seed, n_rows) for n_rows in (100_000, 1_000_000))
+    C45Classifier().fit(*numbers(seed, 100))
+    few, many = (seconds(partial(C45Classifier().fit, with_blanks(seed, X), y)) for X, y in tables)
+    work = "C4.5 with 10% missing, 10x the rows of 100,000 x 20"
+    print(f"| {work} | {many * 1000:,.0f} | {many / few:.1f}x the time |")
+
+
+def c45(_):
+    require_shared()
+    jars = distribution("python-weka-wrapper3").locate_file("weka/lib/*")
+    timer = ["java", "-cp", str(jars), str(Path(__file__).with_name("J48Timer.java"))]
+    for name in ("adult", "letter"):
+        X, y = load_set(name)
+        with tempfile.TemporaryDirectory() as folder:
+            X.assign(label=y).to_csv(path := Path(folder, "table.csv"), index=False, na_rep="?")
+            theirs = float(run(*timer, path))
+        report(f"C4.5 on {name}", partial(C45Classifier().fit, X, y), J48=theirs)
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+
+
+def commands(seed):
+    import pyarrow.csv
+
+    require_shared()
+    compileall.compile_dir(Path(plaintree.__file__).parent, quiet=1)  # As an installer does.
+    titanic = data_path("titanic")
+    with tempfile.TemporaryDirectory() as folder:
+        model, start = Path(folder, "model.json"), time.perf_counter()
+        run(PLAINTREE, "fit", titanic, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+        report("The first `plaintree fit` ever, compiling", time.perf_counter() - start)
+        script = partial(run, sys.executable, "-c", SCRIPT, titanic)
+        fit = partial(run, PLAINTREE, "fit", titanic, "--save", model)
+        report("`plaintree fit` on titanic", fit, a_sklearn_script=script)
+        pandas = seconds(partial(run, sys.executable, "-c", "import pandas"))
+        for words in (["--help"], ["export", model, "--to", "sql"], ["predict", model, titanic]):
+            report(
+                f"`plaintree {words[0]}`", partial(run, PLAINTREE, *words), importing_pandas=pandas
+            )
+        X, y = numbers(seed, 1_000_000)
+        table = pyarrow.table([*X.round(5).T, y], names=[f"x{at}" for at in range(21)])
+        pyarrow.csv.write_csv(table, path := Path(folder, "table.csv"))
+        report(
+            "Reading and encoding a 1,000,000 x 20 CSV",
+            lambda: encoded(plaintree.read_table(path)),
+            PyArrow_reading=lambda: pyarrow.csv.read_csv(path),
+        )
+
+
+def encoded(table):
+    from plaintree.table.training import training_table
+
+    return training_table(table.drop_columns("x20"), table["x20"])
+
+
+GROUPS = {
+    group.__name__: group for group in (large, million, shapes, predicting, growth, c45, commands)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    print("| Work | Milliseconds | Speed against peers |\n| --- | --- | --- |")
+    for name in arguments.groups or GROUPS:
+        GROUPS[name](arguments.seed)
