@@ -3,10 +3,12 @@
 import numpy as np
 
 from plaintree.kernel import inline, kernel
+from plaintree.learn.lanes import LANES, deal
 from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, ODD_CLASS, Rules
 from plaintree.tree.layout import BLEND, LEAF
 
-CHUNK = 512
+HAND = 1024  # Entries that are dealt from at a time.
+_CHUNK = HAND - LANES
 _LEAST_SHARE = 1e-6  # C4.5 sends no part of a missing row down a branch lighter than this.
 
 
@@ -196,10 +198,12 @@ def _deal_in_two(
     first, second, boundary = np.uint64(starts[0]), np.uint64(starts[1]), starts[1] << FLAG_BITS
     left, right = hands[0], hands[1]
     owed_left, owed_right = 1, 1  # Has the value changed since that child's last entry?
-    for start in range(0, own.size, CHUNK):
-        chunk, n_runs = own[start : start + CHUNK], 0
+    for start in range(0, own.size, _CHUNK):
+        chunk, n_runs = own[start : start + _CHUNK], 0
         for at in range(chunk.size):
-            left[at] = renamed[chunk[at] >> FLAG_BITS] | chunk[at] & (MISSING | NEW_VALUE)
+            left[at] = renamed[chunk[at] >> FLAG_BITS]
+        for at in range(chunk.size):
+            left[at] |= chunk[at] & (MISSING | NEW_VALUE)
             n_runs += chunk[at] & NEW_VALUE
         # The flags are right as they are if every value is new, or none is and none is owed.
         settled = n_runs == chunk.size or not (n_runs or owed_left or owed_right)
@@ -209,12 +213,12 @@ def _deal_in_two(
             owed_left, owed_right = owed_left | entry & NEW_VALUE, owed_right | entry & NEW_VALUE
             left[np.uint64(at)] = entry | owed_right & goes_right | owed_left & (goes_right ^ 1)
             owed_left, owed_right = owed_left & goes_right, owed_right & (goes_right ^ 1)
-        n_left, n_right = np.uint64(0), np.uint64(0)
-        for at in range(chunk.size):
-            entry = left[at]
-            left[n_left], right[n_right] = entry, entry
-            n_left += np.uint64(entry < boundary)
-            n_right += np.uint64(entry >= boundary)
+        for at in range(LANES):  # The last deal is filled up with entries that go last.
+            left[np.uint64(chunk.size + at)] = boundary
+        dealt = 0
+        for at in range(0, chunk.size, LANES):
+            dealt = deal(hands, at, boundary, dealt)
+        n_left, n_right = np.uint64(dealt), np.uint64(chunk.size - dealt)
         for at in range(n_left):
             out[first + at] = left[at]
         for at in range(n_right):

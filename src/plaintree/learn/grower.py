@@ -85,7 +85,7 @@ class Grower:
         self.had_missing = (self.entries[:width, n_rows - 1] & MISSING).tolist()
         most_runs = min(n_rows, max(len(column.categories) for column in table.columns) + 1)
         self.buffers = [search.buffers(n_rows, n_classes, most_runs) for _ in range(crew.size)]
-        self.hands = np.empty((crew.size, 2, dividing.CHUNK), np.uint32)
+        self.hands = np.empty((crew.size, 2, dividing.HAND), np.uint32)
         self.cursors = np.empty((crew.size, most_runs + 16, 2), np.int64)
 
         self.nodes, self.totals = np.zeros(256, NODE), np.zeros((256, n_classes), np.int64)

@@ -118,11 +118,11 @@ def _block_bound(counts: np.ndarray, row: int, base: int, rules: Rules, logs: np
 
     The last block may hold some of the blanks itself, so sums are capped at the totals.
     """
-    if counts.shape[1] == 2:  # A concave function is least at a corner of a box.
+    if counts.shape[1] == 2:  # The best that the block can do is to send one class each way.
         bound = np.inf
-        for corner in range(4):
-            a = min(counts[row + corner // 2, 0] + base * counts[_BLANK, 0], counts[_TOTAL, 0])
-            b = min(counts[row + corner % 2, 1] + base * counts[_BLANK, 1], counts[_TOTAL, 1])
+        for corner in range(2):
+            a = min(counts[row + corner, 0] + base * counts[_BLANK, 0], counts[_TOTAL, 0])
+            b = min(counts[row + 1 - corner, 1] + base * counts[_BLANK, 1], counts[_TOTAL, 1])
             right = _impurity_of_two(counts[_TOTAL, 0] - a, counts[_TOTAL, 1] - b, rules, logs)
             bound = min(bound, _impurity_of_two(a, b, rules, logs) + right)
         return bound
@@ -169,7 +169,7 @@ def _best_cut(
 ) -> tuple[float, int]:
     """The best threshold that scores under `best`, if any: its score and its left side's weight."""
     size, n_blanks = entries.size, entries.size - found["n_known"]
-    block = max(8, counts.shape[1], int(math.sqrt(size)) & ~7)
+    block = (int(math.sqrt(size)) + 16) & -16
     n_blocks, n_cuts = (size + block - 1) // block, 0
     _combine(counts, _TABLE, _TOTAL, -1, _TOTAL)
     for at in range(n_blocks):
@@ -177,7 +177,11 @@ def _best_cut(
         runs[at] = _tally(entries[at * block : (at + 1) * block], labels, weights, counts[row])
         n_cuts += runs[at]
         _combine(counts, row, row, 1, row - 1)
-    first, last = _allowed_cuts(entries, weights, _weight_of(counts, _TOTAL), rules)
+    total = _weight_of(counts, _TOTAL)
+    first, last = _allowed_cuts(entries, weights, total, rules)
+    # Running sums give Gini at a cost that ignores the number of classes. They screen cuts,
+    # where the counts are small enough for their squares to be exact.
+    screening = rules.gini and counts.shape[1] > 2 and total < 2**26
     if rules.every_column:
         for place in range(min(first, size)):
             n_cuts -= entries[place] & NEW_VALUE
@@ -201,17 +205,31 @@ def _best_cut(
                 continue
             bounds[at] = np.inf
             _combine(counts, _LEFT, _TABLE + at, base, _BLANK)
+            left, left_squares, right_squares = 0.0, 0.0, 0.0
+            for each in range(counts.shape[1] if screening else 0):
+                own = float(counts[_LEFT, each])
+                left, left_squares = left + own, left_squares + own * own
+                right_squares += (counts[_TOTAL, each] - own) ** 2
             for place in range(at * block, min((at + 1) * block, last + 1)):
                 entry = entries[np.uint64(place)]
-                if entry & NEW_VALUE and place >= first:
+                hopeless = screening and (
+                    left_squares * (total - left) + right_squares * left
+                    < (total - best - 1e-9 * total) * left * (total - left)
+                )
+                if not hopeless and entry & NEW_VALUE and place >= first:
                     score = _score(counts, rules, logs)
                     better = score < best + (tie if place < cut else -tie)
                     if better and (rules.blend or _heavy_enough(counts, rules)):
                         best, cut, left_weight = score, place, _weight_of(counts, _LEFT)
                         found["missing_first"] = base
                 item = np.uint64(entry >> FLAG_BITS)
-                label = (entry & ODD_CLASS) >> 1 if plain else labels[item]
-                counts[_LEFT, np.uint64(label)] += weights[item] if weights.size else 1
+                label = np.uint64((entry & ODD_CLASS) >> 1 if plain else labels[item])
+                weight = weights[item] if weights.size else 1
+                if screening:
+                    middle = counts[_LEFT, label] + weight / 2
+                    left, left_squares = left + weight, left_squares + 2 * middle * weight
+                    right_squares -= 2 * (counts[_TOTAL, label] - middle) * weight
+                counts[_LEFT, label] += weight
     found["cut"] = cut
     return (np.inf if cut == NONE else best), left_weight
 
