@@ -45,6 +45,10 @@ class Crew:
 
     def share(self, work: Callable[[Task, int], object], tasks: Iterable[Task]) -> None:
         """Call `work(task, worker)` for each task; `worker` numbers the thread from 0."""
+        if self._pool is None:
+            for task in tasks:
+                work(task, 0)
+            return
         waiting = list(tasks)[::-1]
 
         def drain(worker: int) -> None:
@@ -58,8 +62,8 @@ class Crew:
             finally:
                 waiting.clear()  # After an error or Ctrl-C, the others stop too.
 
-        pool, others = self._pool, range(1, min(self.size, len(waiting)))
-        running = [pool.submit(drain, worker) for worker in others] if pool else []
+        others = range(1, min(self.size, len(waiting)))
+        running = [self._pool.submit(drain, worker) for worker in others]
         drain(0)
         for other in running:
             other.result()

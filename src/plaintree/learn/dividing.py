@@ -7,13 +7,15 @@ from plaintree.learn.lanes import LANES, deal
 from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, ODD_CLASS, Rules
 from plaintree.tree.layout import BLEND, LEAF
 
-HAND = 1024  # Entries that are dealt from at a time.
+HAND = 272  # Entries that are dealt from at a time.
 _CHUNK = HAND - LANES
 _LEAST_SHARE = 1e-6  # C4.5 sends no part of a missing row down a branch lighter than this.
 
 
 @kernel
 def demand(
+    first: int,
+    last: int,
     chosen: np.ndarray,
     candidates: np.ndarray,
     is_category: np.ndarray,
@@ -21,16 +23,16 @@ def demand(
     open_nodes: np.ndarray,
     rules: Rules,
 ) -> tuple[int, int, int]:
-    """At most how many nodes, routes and items the chosen tests will make."""
+    """How many nodes and routes, and at most how many items, these open nodes' tests will make."""
     n_nodes, n_routes, n_items = 0, 0, 0
-    for at in range(open_nodes.size):
+    for at in range(first, last + 1):
         if chosen[at] != NONE:
             node, found = nodes[open_nodes[at]], candidates[chosen[at], at]
             n_runs = found["n_choices"] if is_category[chosen[at]] else 0
             n_branches = n_runs if n_runs and rules.many_way else 2
             size = node["stop"] - node["start"]
-            n_nodes += n_branches + 1
-            n_routes += n_runs
+            n_nodes += n_branches + (n_runs > 0 and rules.many_way)
+            n_routes += n_runs - (n_runs > 0 and found["n_known"] < size and not rules.blend)
             n_items += size + (n_branches - 1) * (size - found["n_known"]) * rules.blend
     return n_nodes, n_routes, n_items
 
@@ -45,6 +47,8 @@ def _run_end(entries: np.ndarray, start: int) -> int:
 
 @kernel
 def divide(
+    first: int,
+    last: int,
     chosen: np.ndarray,
     candidates: np.ndarray,
     sides: np.ndarray,
@@ -61,8 +65,9 @@ def divide(
     moves: np.ndarray,
     n_nodes: int,
     n_routes: int,
-) -> tuple[int, int]:
-    """Add each split node's children, with their items. Return the new node and route counts.
+    n_items: int,
+) -> None:
+    """Add each split node's children, with their items, numbering on from the three counts.
 
     Items are (rows, labels, weights). moves[0] gets each old item's new entry, and moves[1] its
     branch where the test is not simple. A route is (a row, its branch).
@@ -70,8 +75,7 @@ def divide(
     rows, labels, weights = old_items
     new_rows, new_labels, new_weights = new_items
     plain = totals.shape[1] == 2 and not weights.size
-    n_items = 0
-    for at in range(open_nodes.size):
+    for at in range(first, last + 1):
         column = chosen[at]
         if column == NONE:
             continue
@@ -180,7 +184,6 @@ def divide(
             node["unseen"] = larger if by_run else 0
             node["missing"] = larger if n_known == own.size else node["missing"]
         n_nodes += children.size
-    return n_nodes, n_routes
 
 
 @inline

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,9 +100,6 @@ class Grower:
         root["column"], root["stop"], root["weight"] = LEAF, n_rows, units.total
         root["is_open"] = errors > rules.slack and n_rows >= rules.min_split_rows
 
-    def root_candidates(self) -> np.ndarray:
-        return self._search(np.zeros(1, np.intp), np.zeros(0, np.intp), len(self.table))[:, 0]
-
     def grow(self, choose: Chooser, max_depth: int | None = None) -> None:
         parents, open_nodes = np.zeros(0, np.intp), self.nodes["is_open"][:1].nonzero()[0]
         depth, n_items = 0, len(self.table)
@@ -141,8 +139,8 @@ class Grower:
         best_gains, candidates = self._results
         search.search(
             columns.start, columns.stop, self.entries, slots, self.is_category, *self.items[1:],
-            self.nodes, self.totals, self.open_nodes, self.rules, search.X_LOG_X, *self.buffers[worker],
-            best_gains[worker], self.sides, candidates,
+            self.nodes, self.totals, self.open_nodes, self.rules, search.X_LOG_X,
+            *self.buffers[worker], best_gains[worker], self.sides, candidates,
         )  # fmt: skip
 
     def _search(self, open_nodes: np.ndarray, parents: np.ndarray, n_items: int) -> np.ndarray:
@@ -168,26 +166,43 @@ class Grower:
         return candidates
 
     def _divide(self, open_nodes: np.ndarray, chosen: np.ndarray, candidates: np.ndarray) -> int:
-        n_nodes, n_routes, n_items = dividing.demand(
-            chosen, candidates, self.is_category, self.nodes, open_nodes, self.rules
-        )
-        n_nodes += self.n_nodes
+        tasks, n_nodes, n_routes, n_items = [], self.n_nodes, self.n_routes, 0
+        for span in self._spans(open_nodes):
+            tasks.append((span, (n_nodes, n_routes, n_items)))
+            more = dividing.demand(
+                *span, chosen, candidates, self.is_category, self.nodes, open_nodes, self.rules
+            )
+            n_nodes, n_routes, n_items = n_nodes + more[0], n_routes + more[1], n_items + more[2]
         if n_nodes > len(self.nodes):
             remedy = "Limit the tree's depth, or check that the target is the right column."
             size = n_nodes * self.totals.shape[1]
             check_limit(size, MAX_MODEL_COUNTS, "class counts (nodes times classes)", remedy)
             self.nodes, self.totals = _longer(self.nodes, n_nodes), _longer(self.totals, n_nodes)
-        if self.n_routes + n_routes > len(self.routes):
-            self.routes = _longer(self.routes, self.n_routes + n_routes)
+        if n_routes > len(self.routes):
+            self.routes = _longer(self.routes, n_routes)
         if n_items > self.entries.shape[1]:
             self._take_more_items(n_items)
-        self.n_nodes, self.n_routes = dividing.divide(
-            chosen, candidates, self.sides, self.entries, self.slots, self.is_category, self.items,
-            self.spare_items, self.nodes, self.totals, open_nodes, self.rules, self.routes,
-            self.moves, self.n_nodes, self.n_routes,
-        )  # fmt: skip
+
+        def divide(task: tuple[tuple[int, int], tuple[int, int, int]], _: int) -> None:
+            dividing.divide(
+                *task[0], chosen, candidates, self.sides, self.entries, self.slots,
+                self.is_category, self.items, self.spare_items, self.nodes, self.totals,
+                open_nodes, self.rules, self.routes, self.moves, *task[1],
+            )  # fmt: skip
+
+        self.crew.share(divide, tasks)
+        self.n_nodes, self.n_routes = n_nodes, n_routes
         self.items, self.spare_items = self.spare_items, self.items
         return n_items
+
+    def _spans(self, open_nodes: np.ndarray) -> list[tuple[int, int]]:
+        """The first and last of each thread's open nodes, with about equally many items."""
+        n_items = int(self.nodes["stop"][open_nodes[-1]])
+        if self.crew.size == 1 or n_items < 2 * CELLS_PER_THREAD:
+            return [(0, len(open_nodes) - 1)]
+        middles = (self.nodes["start"][open_nodes] + self.nodes["stop"][open_nodes]) // 2
+        edges = middles.searchsorted(np.linspace(0, n_items + 1, self.crew.size + 1)).tolist()
+        return [(first, stop - 1) for first, stop in pairwise(edges) if stop > first]
 
     def _make_room_for_items(self, n_items: int) -> None:
         self.entries = np.empty((len(self.slots), n_items), np.uint32)

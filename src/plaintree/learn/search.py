@@ -73,12 +73,18 @@ def _score(counts: np.ndarray, rules: Rules, logs: np.ndarray) -> float:
 @inline
 def _combine(counts: np.ndarray, out: int, first: int, times: int, second: int) -> None:
     """Row `out` becomes row `first` plus `times` row `second`."""
+    if counts.shape[1] == 2:  # Entering the loop would cost more than the work.
+        counts[out, 0] = counts[first, 0] + times * counts[second, 0]
+        counts[out, 1] = counts[first, 1] + times * counts[second, 1]
+        return
     for label in range(counts.shape[1]):
         counts[out, label] = counts[first, label] + times * counts[second, label]
 
 
 @inline
 def _weight_of(counts: np.ndarray, row: int) -> int:
+    if counts.shape[1] == 2:
+        return counts[row, 0] + counts[row, 1]
     total = 0
     for label in range(counts.shape[1]):
         total += counts[row, label]
@@ -94,22 +100,21 @@ def _heavy_enough(counts: np.ndarray, rules: Rules) -> bool:
 @inline
 def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray) -> int:
     """Fill `out` with the entries' weight per class. Return how many runs start among them."""
-    runs = 0
+    runs, odd = np.uint32(0), np.uint32(0)
     if out.size == 2 and not weights.size:
-        odd = 0
         for at in range(entries.size):
-            odd += entries[at] & ODD_CLASS
-            runs += entries[at] & NEW_VALUE
+            odd = np.uint32(odd + (entries[at] & ODD_CLASS))  # Narrow sums fill more lanes.
+            runs = np.uint32(runs + (entries[at] & NEW_VALUE))
         out[1] = odd // ODD_CLASS
-        out[0] = entries.size - odd // ODD_CLASS
-        return runs
+        out[0] = entries.size - out[1]
+        return np.int64(runs)
     for label in range(out.size):
         out[label] = 0
     for at in range(entries.size):
         item = np.uint64(entries[at] >> FLAG_BITS)
         out[labels[item]] += weights[item] if weights.size else 1
-        runs += entries[at] & NEW_VALUE
-    return runs
+        runs = np.uint32(runs + (entries[at] & NEW_VALUE))
+    return np.int64(runs)
 
 
 @inline
