@@ -16,7 +16,7 @@ def require_shared():
         sys.exit("Set PLAINTREE_SHARED to the folder that holds data/ and reference/.")
 
 
-def seconds(work, patience=2.0):
+def seconds(work, patience=1.0):
     """The best of as many runs as start within `patience` seconds. A slow job runs once."""
     best, deadline = float("inf"), time.perf_counter() + patience
     while (start := time.perf_counter()) < deadline:

@@ -158,14 +158,15 @@ def predicting(seed):
     for depth in (8, None):
         ours = CARTClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
         theirs = DecisionTreeClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
-        for new in (X[200_000:], X[200_000:].astype(np.float32)):
-            model = to_onnx(theirs, new[:1], options={"zipmap": False}).SerializeToString()
-            session = onnxruntime.InferenceSession(model)
+        singles = X[200_000:].astype(np.float32)  # ONNX Runtime is given these either way.
+        model = to_onnx(theirs, singles[:1], options={"zipmap": False}).SerializeToString()
+        session = onnxruntime.InferenceSession(model)
+        for new in (X[200_000:], singles):
             report(
                 f"`predict` 500,000 x 20 {new.dtype}, depth {depth or 'full'}",
                 partial(ours.predict, new),
                 sklearn=partial(theirs.predict, new),
-                ONNX_Runtime=partial(session.run, None, {"X": new}),
+                ONNX_Runtime=partial(session.run, None, {"X": singles}),
             )
     rows, arrays = [dict(enumerate(row)) for row in X[:1000].tolist()], X[:1000, None]
     report(

@@ -196,7 +196,7 @@ def _deal_in_two(
 ) -> None:
     """The hottest loop. It goes a chunk at a time, in steps that the processor can overlap.
 
-    No jump depends on a single entry, since none could be predicted.
+    No jump depends on an entry's side, since that could not be predicted.
     """
     first, second, boundary = np.uint64(starts[0]), np.uint64(starts[1]), starts[1] << FLAG_BITS
     left, right = hands[0], hands[1]

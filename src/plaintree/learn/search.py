@@ -47,15 +47,25 @@ def _impurity_of_two(a: int, b: int, rules: Rules, logs: np.ndarray) -> float:
 
 
 @inline
+def _term(count: int, rules: Rules, logs: np.ndarray) -> float:
+    return float(count) * count if rules.gini else _x_log_x(count, logs)
+
+
+@inline
+def _from_terms(total: int, terms: float, rules: Rules, logs: np.ndarray) -> float:
+    """Impurity, from the sum of the classes' counts and that of their terms."""
+    return total - terms / max(total, 1) if rules.gini else _x_log_x(total, logs) - terms
+
+
+@inline
 def _impurity(counts: np.ndarray, rules: Rules, logs: np.ndarray) -> float:
     if counts.size == 2:
         return _impurity_of_two(counts[0], counts[1], rules, logs)
     total, terms = 0, 0.0
     for label in range(counts.size):
-        count = counts[label]
-        total += count
-        terms += float(count) * count if rules.gini else _x_log_x(count, logs)
-    return total - terms / max(total, 1) if rules.gini else _x_log_x(total, logs) - terms
+        total += counts[label]
+        terms += _term(counts[label], rules, logs)
+    return _from_terms(total, terms, rules, logs)
 
 
 @inline
@@ -184,9 +194,9 @@ def _best_cut(
         _combine(counts, row, row, 1, row - 1)
     total = _weight_of(counts, _TOTAL)
     first, last = _allowed_cuts(entries, weights, total, rules)
-    # Running sums give Gini at a cost that ignores the number of classes. They screen cuts,
-    # where the counts are small enough for their squares to be exact.
-    screening = rules.gini and counts.shape[1] > 2 and total < 2**26
+    # Running sums give a score at a cost that ignores the number of classes. They drift, so they
+    # only screen cuts, and only where the counts are small enough for squares or the table.
+    screening = counts.shape[1] > 2 and total < (2**26 if rules.gini else logs.size)
     if rules.every_column:
         for place in range(min(first, size)):
             n_cuts -= entries[place] & NEW_VALUE
@@ -210,16 +220,16 @@ def _best_cut(
                 continue
             bounds[at] = np.inf
             _combine(counts, _LEFT, _TABLE + at, base, _BLANK)
-            left, left_squares, right_squares = 0.0, 0.0, 0.0
+            left, left_terms, right_terms = 0, 0.0, 0.0
             for each in range(counts.shape[1] if screening else 0):
-                own = float(counts[_LEFT, each])
-                left, left_squares = left + own, left_squares + own * own
-                right_squares += (counts[_TOTAL, each] - own) ** 2
+                left += counts[_LEFT, each]
+                left_terms += _term(counts[_LEFT, each], rules, logs)
+                right_terms += _term(counts[_TOTAL, each] - counts[_LEFT, each], rules, logs)
             for place in range(at * block, min((at + 1) * block, last + 1)):
                 entry = entries[np.uint64(place)]
-                hopeless = screening and (
-                    left_squares * (total - left) + right_squares * left
-                    < (total - best - 1e-9 * total) * left * (total - left)
+                hopeless = screening and best + 1e-9 * total < (
+                    _from_terms(left, left_terms, rules, logs)
+                    + _from_terms(total - left, right_terms, rules, logs)
                 )
                 if not hopeless and entry & NEW_VALUE and place >= first:
                     score = _score(counts, rules, logs)
@@ -231,9 +241,10 @@ def _best_cut(
                 label = np.uint64((entry & ODD_CLASS) >> 1 if plain else labels[item])
                 weight = weights[item] if weights.size else 1
                 if screening:
-                    middle = counts[_LEFT, label] + weight / 2
-                    left, left_squares = left + weight, left_squares + 2 * middle * weight
-                    right_squares -= 2 * (counts[_TOTAL, label] - middle) * weight
+                    own, other = counts[_LEFT, label], counts[_TOTAL, label] - counts[_LEFT, label]
+                    left += weight
+                    left_terms += _term(own + weight, rules, logs) - _term(own, rules, logs)
+                    right_terms += _term(other - weight, rules, logs) - _term(other, rules, logs)
                 counts[_LEFT, label] += weight
     found["cut"] = cut
     return (np.inf if cut == NONE else best), left_weight

@@ -17,13 +17,14 @@ import numpy as np
 from plaintree.table.matrix import flat
 from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 
-_GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
+_GROUP = 48  # Rows walk in step, so that the processor overlaps their memory reads.
+_STRIDE = 4  # Steps between looks at who has arrived. A leaf's exits lead to itself.
 _STEPS_WORTH_COMPILING = 60_000
 _ENDS = 2**31  # Added to an exit at which the walk ends.
 
 # A category test has an exit for every code below its `threshold`. Where that would waste memory,
 # it has one for each of its routes, which are then searched.
-_LEAF, _NUMBER, _EVERY_CODE, _SOME_CODES = range(4)
+_NUMBER, _EVERY_CODE, _SOME_CODES = range(3)
 _STEP = np.dtype([("threshold", "f8"), ("first_exit", "u4"), ("column_and_kind", "u4")], align=True)
 _steps_in_python = 0
 
@@ -48,22 +49,22 @@ class Router:
         self.layout, self.positions = layout, positions
         nodes, first, n_routes = np.arange(len(layout)), layout.first_child, layout.n_routes
         place = np.arange(layout.column.max() + 2)
+        place[-1] = 0  # A leaf reads a cell too, and ignores it.
         if positions:
             place[list(positions)] = list(positions.values())
         owners = nodes.repeat(n_routes)
         n_codes = np.zeros(len(layout), np.intp)
         np.maximum.at(n_codes, owners, layout.route_code + 1)
         few = n_codes > 64 + 8 * n_routes
-        kinds = np.where(n_routes > 0, _EVERY_CODE + few, ~layout.is_leaf * _NUMBER)
-        sizes = np.where(n_routes > 0, 2 + np.where(few, n_routes, n_codes), ~layout.is_leaf * 3)
+        kinds = np.where(n_routes > 0, _EVERY_CODE + few, _NUMBER)
+        sizes = np.where(n_routes > 0, 2 + np.where(few, n_routes, n_codes), 3)
         starts = starts_of(sizes)
 
-        exits = (nodes if strict else first + layout.unseen).repeat(sizes)
-        cuts, tests = np.flatnonzero(kinds == _NUMBER), np.flatnonzero(kinds)
+        onward = ~layout.is_leaf & (layout.missing != BLEND)
+        exits = np.where(layout.is_leaf | strict, nodes, first + layout.unseen).repeat(sizes)
+        cuts = np.flatnonzero(~layout.is_leaf & (n_routes == 0))
         exits[starts[cuts] + 1], exits[starts[cuts] + 2] = first[cuts], first[cuts] + 1
-        exits[starts[tests]] = np.where(layout.missing == BLEND, nodes, first + layout.missing)[
-            tests
-        ]
+        exits[starts] = np.where(onward, first + layout.missing, nodes)
         ranks = np.arange(len(owners)) - layout.first_route[owners]
         slots = starts[owners] + 2 + np.where(few[owners], ranks, layout.route_code)
         exits[slots] = first[owners] + layout.route_branch
@@ -84,11 +85,13 @@ class Router:
     def advance(self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> None:
         """Move each of `nodes` down, for the matrix row in `rows`; or in turn, if that is empty."""
         global _steps_in_python
+        if len(self.layout) == 1:
+            return
         if "numba" not in sys.modules and len(nodes) > 1:
             _steps_in_python += len(nodes) * min(len(self.layout.levels), 20)
         compiled = "numba" in sys.modules or _steps_in_python > _STEPS_WORTH_COMPILING
         walk = _compiled_walk() if compiled else _walk
-        walk(*flat(matrix), rows, nodes, np.empty((_GROUP, 3), np.int64), *self._tests)
+        walk(*flat(matrix), rows, nodes, np.empty((3, _GROUP), np.int64), *self._tests)
 
     def reach(self, matrix: np.ndarray, shares: np.ndarray) -> Reach:
         """Follow blends too. `shares` has each node's part of its parent's weight."""
@@ -128,25 +131,26 @@ def _walk(
     route_code: np.ndarray,
 ) -> None:
     """A walker is a place in `nodes`, the first cell of its row, and the node that it is at."""
-    for start in range(0, nodes.size, _GROUP):
-        count = np.uint64(0)
-        for item in range(start, min(start + _GROUP, nodes.size)):
-            node = nodes[np.uint64(item)]
-            row = rows[np.uint64(item)] if rows.size else item
-            walkers[count, 0], walkers[count, 1], walkers[count, 2] = item, row * row_step, node
-            count += np.uint64(steps[node]["column_and_kind"] & 3 != _LEAF)
-        while count:
-            still = np.uint64(0)
+    items, starts, places = walkers[0], walkers[1], walkers[2]
+    count, entered = np.int64(0), 0
+    while count or entered < nodes.size:
+        if not count:  # A whole group enters at once, so that its first reads miss together.
+            count = min(_GROUP, nodes.size - entered)
             for at in range(count):
-                item, row, node = walkers[at, 0], walkers[at, 1], np.uint64(walkers[at, 2])
+                item = np.uint64(entered + at)
+                items[at], places[at] = item, nodes[item]
+                starts[at] = (rows[item] if rows.size else entered + at) * row_step
+            entered += count
+        for _ in range(_STRIDE):
+            for at in range(count):
+                node = np.uint64(places[at] & ~_ENDS)
                 step = steps[node]
-                column, kind = np.int64(step["column_and_kind"]) >> 2, step["column_and_kind"] & 3
-                value = np.float64(cells[np.uint64(row + column * column_step)])
-                way = np.int64(value == value) + np.int64(value > step["threshold"])
+                threshold, column = step["threshold"], np.int64(step["column_and_kind"]) >> 2
+                value = np.float64(cells[np.uint64(starts[at] + column * column_step)])
+                way = np.int64(value == value) + np.int64(value > threshold)
                 if route_code.size:
-                    code = np.int64(
-                        max(value if value < min(step["threshold"], _ENDS) else -1.0, -1.0)
-                    )
+                    kind = step["column_and_kind"] & 3
+                    code = np.int64(max(value if value < min(threshold, _ENDS) else -1.0, -1.0))
                     if kind == _SOME_CODES:
                         low, length = first_route[node], n_routes[node]
                         while length > 1:
@@ -155,8 +159,11 @@ def _walk(
                             length -= half
                         code = low - first_route[node] if route_code[low] == code else -1
                     way += (np.int64(value == value) + code + 1 - way) * np.int64(kind != _NUMBER)
-                onward = np.int64(exits[np.uint64(step["first_exit"] + way)])
-                nodes[np.uint64(item)] = onward % _ENDS
-                walkers[still, 0], walkers[still, 1], walkers[still, 2] = item, row, onward
-                still += np.uint64(onward < _ENDS)
-            count = still
+                places[at] = exits[np.uint64(step["first_exit"] + way)]
+        still = np.uint64(0)
+        for at in range(count):
+            walker, start, place = items[at], starts[at], places[at]
+            nodes[np.uint64(walker)] = place & ~_ENDS
+            items[still], starts[still], places[still] = walker, start, place
+            still += np.uint64(place < _ENDS)
+        count = np.int64(still)
