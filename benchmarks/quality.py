@@ -3,6 +3,8 @@
 python benchmarks/quality.py
 """
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from common import load_set, require_shared, seconds
@@ -61,6 +63,7 @@ def credit_costs():
 
 def main():
     require_shared()
+    warnings.filterwarnings("ignore", "The least populated class")
     peers = pd.read_csv(shared("reference", "peer-quality.csv"))
     names = track(peers["dataset"].unique(), "Fitting", console=Console(stderr=True))
     ours = pd.DataFrame({name: measure(name) for name in names}).T
@@ -68,9 +71,8 @@ def main():
     print("| Learner | Error % | Leaves |\n| --- | --- | --- |")
     results = {title: peers[peers["peer"] == peer] for peer, title in PEERS.items()}
     for title, sets in {"plaintree": ours, **results}.items():
-        print(
-            f"| {title} | {100 * sets.error.mean():.2f} | {np.exp(np.log(sets.leaves).mean()):.1f} |"
-        )
+        leaves = np.exp(np.log(sets.leaves).mean())
+        print(f"| {title} | {100 * sets.error.mean():.2f} | {leaves:.1f} |")
     at_eight = ours[["error at 8 leaves", "scikit-learn's"]].mean()
     print("\nAt 8 leaves: {:.2%} error, against scikit-learn's {:.2%}.".format(*at_eight))
     print("credit-g, cost per row: {:.3f}, against scikit-learn's {:.3f}.".format(*credit_costs()))

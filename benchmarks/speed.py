@@ -202,10 +202,9 @@ def growth(seed):
         X, y = numbers(seed, *shape)
         time_taken, peak = larger = costs(cart, X, y)
         ratios = "{:.1f}x the time, {:.1f}x the memory".format(*larger / base)
-        share = f"({peak / X.nbytes:.2f} of X)"
-        print(
-            f"| CART depth 8, 10x the {work} of 100,000 x 20 | {time_taken * 1000:.0f} | {ratios} {share} |"
-        )
+        ratios += f" ({peak / X.nbytes:.2f} of the size of X)"
+        work = f"CART depth 8, 10x the {work} of 100,000 x 20"
+        print(f"| {work} | {time_taken * 1000:.0f} | {ratios} |")
     tables = (numbers(seed, n_rows) for n_rows in (100_000, 1_000_000))
     C45Classifier().fit(*numbers(seed, 100))
     few, many = (seconds(partial(C45Classifier().fit, with_blanks(seed, X), y)) for X, y in tables)

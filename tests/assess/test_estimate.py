@@ -179,7 +179,7 @@ def test_results_print_well(loans):
     sizes, findings = size_table(model, *loans), assess(model, *loans).findings
     assert [size.leaves for size in sizes] == [2, 4, 6, 8]
     assert str(sizes).splitlines()[3].endswith("this tree")
-    assert str(findings).startswith("Accuracy: ") and str(findings).endswith(str(sizes))
+    assert str(findings).startswith("Accuracy: ") and str(sizes).splitlines()[2] in str(findings)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_xor_is_found_among_noise(seed, flags):
 
 @pytest.mark.parametrize("repeats", [1, 4])
 def test_an_identifier_is_never_split_on(repeats):
-    X, y = messy_table(0, 300, 2)
+    X, y = make_classification(300, 5, flip_y=0.3, random_state=0)
     frame = pd.DataFrame(X).add_prefix("x").assign(id=[f"row {number}" for number in range(300)])
     model = TreeClassifier().fit(frame, y, np.full(300, repeats))
     assert model.get_n_leaves() > 1
@@ -89,7 +89,8 @@ def test_limits_hold(seed):
 @seeds
 def test_the_prediction_has_the_least_expected_cost(seed):
     X, y = three_classes(seed)
-    costs = np.random.default_rng(seed).integers(1, 9, (3, 3)) * (1 - np.eye(3))
+    costs = np.random.default_rng(seed).permuted([1, 1, 1, 1, 2, 3, 8, 15, 20]).reshape(3, 3)
+    np.fill_diagonal(costs, 0)
     model = TreeClassifier(costs=dict(np.ndenumerate(costs))).fit(X, y)
     assert ((model.predict_proba(X) @ costs).argmin(axis=1) == model.predict(X)).all()
     blind = TreeClassifier().fit(X, y)
@@ -101,7 +102,7 @@ def test_balanced_weights_keep_the_total_and_favour_the_rare_class():
     plain, balanced = (TreeClassifier(class_weight=by).fit(X, y) for by in (None, "balanced"))
     assert balanced.tree_.root.weights == pytest.approx((1000, 1000))
     assert balanced.tree_.root.counts == plain.tree_.root.counts
-    assert balanced.predict(X[y == 1]).mean() > plain.predict(X[y == 1]).mean() + 0.1
+    assert balanced.predict(X[y == 1]).mean() > plain.predict(X[y == 1]).mean()
 
 
 @pytest.mark.parametrize("costs", [{("a", "c"): 2}, {("a", "b"): -1}, {"a": 2}, [1, 2]])

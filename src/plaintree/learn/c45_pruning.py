@@ -173,6 +173,9 @@ def _visit(
                 if nodes[heaviest]["weight"] - nodes[child]["weight"] < EPSILON:
                     heaviest = child
             node["heaviest"], visit["purpose"] = heaviest, _DECIDE
+            if not nodes[heaviest]["n_children"]:
+                nodes[0]["raised"] = node["as_leaf"]
+                continue
             nodes[0]["raised"] = 0.0  # Trials never overlap, so one sum serves them all.
             trial = visits[n_visits]
             trial["node"], trial["purpose"] = heaviest, _TRIAL

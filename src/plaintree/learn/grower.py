@@ -214,7 +214,7 @@ class Grower:
     def _take_more_items(self, n_items: int) -> None:
         """Blending copies rows, so a level can outgrow the table."""
         check_limit(n_items, MAX_ROWS, "parts of rows with missing values", "Use CART.")
-        n_items, entries = n_items * 5 // 4, self.entries
+        n_items, entries = n_items * 3 // 2, self.entries
         self.items = tuple(np.resize(part, n_items) for part in self.items)  # type: ignore[assignment]
         self._make_room_for_items(n_items)
         self.entries[:, : entries.shape[1]] = entries

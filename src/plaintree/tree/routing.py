@@ -17,7 +17,7 @@ import numpy as np
 from plaintree.table.matrix import flat
 from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 
-_GROUP = 48  # Rows walk in step, so that the processor overlaps their memory reads.
+_GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
 _STRIDE = 4  # Steps between looks at who has arrived. A leaf's exits lead to itself.
 _STEPS_WORTH_COMPILING = 60_000
 _ENDS = 2**31  # Added to an exit at which the walk ends.

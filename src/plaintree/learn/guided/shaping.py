@@ -1,5 +1,7 @@
 """Finding a tree's tests and size: grow, then prune and refit in turn."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,12 @@ from plaintree.tree.routing import Router
 
 _SIZE_PRICE = 0.004  # By how much the root of the loss per row must fall, for e times the leaves.
 _UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
-_SURPLUS = (2, 1)  # Each refit starts from a tree this many times the size that seems best.
+_LARGE = 250_000  # With more rows, the first tests are sound and one refit is enough.
+# These four are for trees with a limit on their leaves.
+_SHALLOW = 8
+_NEGLECTED = 0.02
+_GINI_PER_BIT = 0.35  # Their ratio for a weak test: ln(2) / 2.
+_MOST_REFITS = 3
 
 
 class Draft(NamedTuple):
@@ -41,30 +48,68 @@ class Shaper:
         self, table: Table, goal: Goal, max_depth: int | None, least_weight: float, crew: Crew
     ) -> None:
         self.table, self.goal, self.crew = table.weighted_by_class(goal.emphasis), goal, crew
-        least_weight *= float(goal.emphasis[table.class_totals() > 0].min())
-        self.grown = self._grow(max_depth, least_weight)
+        self.max_depth = max_depth
+        self.least_weight = least_weight * float(goal.emphasis[table.class_totals() > 0].min())
+        self.grown = self._grow(self.table, max_depth, gini=False)
 
     def layout(self, max_leaves: int | None) -> Layout:
         """The best tree within the limit; with none, of the size that is worth its reading."""
-        draft, table = self.grown, self.table
-        for surplus in _SURPLUS:
-            draft, price = self._sized(draft, max_leaves, surplus)
-            if len(draft.layout) == 1:
+        large = len(self.table) > _LARGE
+        if max_leaves is None:
+            draft = self.grown
+            for surplus in (1,) if large else (2, 1):
+                draft, price = self._sized(draft, None, surplus)
+                draft = self._refitted(draft, price / surplus)
+            return self._sized(draft, None)[0].layout
+        draft = min(
+            (self._sized(d, max_leaves)[0] for d in self._starts(max_leaves)), key=self._loss
+        )
+        for _ in range(1 if large else _MOST_REFITS):
+            refitted = self._sized(self._refitted(draft, self.goal.price), max_leaves)[0]
+            if self._loss(refitted) > self._loss(draft) * (1 - 1e-4):
                 break
-            losses = self.goal.row_losses(draft.sums)
-            layout = refit(draft.layout, table, losses, price / surplus, self.crew)
-            leaves, weights = Router(layout).stops(table.matrix), table.row_weights()
-            draft = Draft(
-                layout, class_sums(layout, leaves, table.labels, len(table.classes), weights)
-            )
-        return self._sized(draft, max_leaves, 1)[0].layout
+            draft = refitted
+        return draft.layout
 
-    def _grow(self, max_depth: int | None, least_weight: float) -> Draft:
-        units = to_units(self.table.weights, len(self.table))
-        row, tie = units.per_weight, rounding_tie(False, units)
-        slack = self.goal.least_mistakes * row
-        rules = Rules(every_column=True, tie=tie, min_weight=least_weight * row, slack=slack)
-        grower = Grower(self.table, units, rules, self.crew)
+    def _starts(self, max_leaves: int) -> Iterator[Draft]:
+        """Gain ratio likes to peel off small groups, which a tree of few leaves cannot afford."""
+        yield self.grown
+        yield self._grown_by_gini
+        totals = self.table.class_totals()
+        if len(totals) > max_leaves:  # The rarer classes will get no leaf anyway.
+            factors = np.full(len(totals), _NEGLECTED)
+            factors[np.argsort(-totals, kind="stable")[:max_leaves]] = 1
+            yield self._counted(self._grow_shallow(self.table.weighted_by_class(factors)).layout)
+
+    @cached_property
+    def _grown_by_gini(self) -> Draft:
+        return self._grow_shallow(self.table)
+
+    def _grow_shallow(self, table: Table) -> Draft:
+        return self._grow(table, min(self.max_depth or _SHALLOW, _SHALLOW), gini=True)
+
+    def _loss(self, draft: Draft) -> float:
+        return float(
+            (self.goal.node_losses(draft.sums[draft.layout.is_leaf]) + self.goal.price).sum()
+        )
+
+    def _refitted(self, draft: Draft, price: float) -> Draft:
+        if len(draft.layout) == 1:
+            return draft
+        losses = self.goal.row_losses(draft.sums)
+        return self._counted(refit(draft.layout, self.table, losses, price, self.crew))
+
+    def _counted(self, layout: Layout) -> Draft:
+        table = self.table
+        leaves, weights = Router(layout).stops(table.matrix), table.row_weights()
+        return Draft(layout, class_sums(layout, leaves, table.labels, len(table.classes), weights))
+
+    def _grow(self, table: Table, max_depth: int | None, gini: bool) -> Draft:
+        units = to_units(table.weights, len(table))
+        row, tie = units.per_weight, rounding_tie(gini, units)
+        least, slack = self.least_weight * row, self.goal.least_mistakes * row
+        rules = Rules(gini=gini, every_column=True, tie=tie, min_weight=least, slack=slack)
+        grower = Grower(table, units, rules, self.crew)
         is_category = grower.is_category[:, None]
 
         def choose(level: Level) -> np.ndarray:
@@ -75,7 +120,10 @@ class Shaper:
             found = level.candidates
             most = np.where(is_category, np.inf, level.weights / row)  # Cuts between real rows.
             bits = naming_bits(is_category, np.minimum(found["n_choices"], most))
-            gains = found["gain"] - bits * self.goal.real_share * row
+            bits *= self.goal.real_share * row
+            if gini:
+                return first_best(found["gain"] - bits * _GINI_PER_BIT, tie * level.weights)
+            gains = found["gain"] - bits
             paying = np.maximum(gains, 0)
             average = paying.sum(axis=0) / np.maximum(np.count_nonzero(paying, axis=0), 1)
             paying[paying < average * (1 - 1e-9)] = 0
@@ -103,7 +151,7 @@ class Shaper:
         prices = np.minimum(bits, self.goal.total / 8) / surplus  # Or a toy table could not split.
         return draft.pruned(worth_keeping(layout, total_impurity(rows, "entropy"), prices))
 
-    def _sized(self, draft: Draft, max_leaves: int | None, surplus: int) -> tuple[Draft, float]:
+    def _sized(self, draft: Draft, max_leaves: int | None, surplus: int = 1) -> tuple[Draft, float]:
         """The best subtree, or one `surplus` times its size; and what a leaf is worth in it."""
         goal, draft = self.goal, self._beyond_chance(draft, surplus)
         draft = draft.pruned(
