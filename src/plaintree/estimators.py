@@ -59,8 +59,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         names = [column.name for column in tree.columns]
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")

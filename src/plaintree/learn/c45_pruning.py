@@ -226,7 +226,7 @@ def _visit(
             if np.isnan(value):
                 branch = n_children
             else:
-                branch = np.int64(value) if np.isnan(threshold) else np.int64(value > threshold)
+                branch = int(value) if np.isnan(threshold) else int(value > threshold)
                 known += weights[item]
             branch_of[item] = branch
             branches[np.uint64(branch), 0] += 1
@@ -241,10 +241,9 @@ def _visit(
         if end + n_blanks > rows.size:
             return n_visits, end + n_blanks
         for item in range(np.uint64(start), np.uint64(stop)):
-            branch = np.uint64(branch_of[item])
-            place = np.uint64(branches[branch, 2])
-            rows[place], weights[place] = rows[item], weights[item]
-            branches[branch, 2] += 1
+            cursor = branches[np.uint64(branch_of[item])]
+            rows[np.uint64(cursor[2])], weights[np.uint64(cursor[2])] = rows[item], weights[item]
+            cursor[2] += 1
         if purpose == _DESCEND and confidence:
             visit["purpose"] = _TRY_RAISING
         else:

@@ -106,7 +106,7 @@ def divide(
             while start < own.size - n_blended:
                 if by_run:
                     stop = _run_end(own, start)
-                    branch = stretch if many_way else np.int64(marks[stretch] != marks[0])
+                    branch = stretch if many_way else int(marks[stretch] != marks[0])
                 elif start < n_known:
                     stop, branch = (n_known, 1) if stretch else (cut, 0)
                 else:

@@ -67,7 +67,7 @@ def rounding_tie(gini: bool, units: Units) -> float:
     return _ROUNDING * (1.0 if gini else math.log2(units.total + 2))
 
 
-def first_best(gains: np.ndarray, tie: np.ndarray, least: float = -math.inf) -> np.ndarray:
+def first_best(gains: np.ndarray, tie: np.ndarray | float, least: float = -math.inf) -> np.ndarray:
     """Per node, the lowest column that ties for the best gain; NONE if that is under `least`."""
     best = gains.max(axis=0)
     return np.where(best + tie > least, (gains >= best - tie).argmax(axis=0), -1)
@@ -79,7 +79,12 @@ class Grower:
         n_rows, width = table.matrix.shape
         n_classes, labels = len(table.classes), table.labels.astype(np.uint16)
         self.is_category = np.array([column.kind == "category" for column in table.columns])
-        self.items = (np.arange(n_rows, dtype=np.int32), labels, units.weights.copy())
+        self.spare_items: tuple[np.ndarray, ...]
+        self.items: tuple[np.ndarray, ...] = (
+            np.arange(n_rows, dtype=np.int32),
+            labels,
+            units.weights.copy(),
+        )
         self.slots = np.arange(width + crew.size)  # Each thread has a spare row of entries.
         self._make_room_for_items(n_rows)
         sort_columns(table.matrix, labels, self.entries, crew)
@@ -215,7 +220,7 @@ class Grower:
         """Blending copies rows, so a level can outgrow the table."""
         check_limit(n_items, MAX_ROWS, "parts of rows with missing values", "Use CART.")
         n_items, entries = n_items * 3 // 2, self.entries
-        self.items = tuple(np.resize(part, n_items) for part in self.items)  # type: ignore[assignment]
+        self.items = tuple(np.resize(part, n_items) for part in self.items)
         self._make_room_for_items(n_items)
         self.entries[:, : entries.shape[1]] = entries
         sizes = (n_items, self.totals.shape[1], self.cursors.shape[1])

@@ -60,7 +60,7 @@ def _deal(_: Any, hands: Any, at: Any, boundary: Any, n_left: Any) -> Any:
 @overload(deal, jit_options={"forceinline": True}, strict=False)
 def _compiled_deal(hands: Any, at: Any, boundary: Any, n_left: Any) -> Any:
     def compiled(hands: Any, at: Any, boundary: Any, n_left: Any) -> Any:
-        return _deal(hands, at, boundary, n_left)
+        return _deal(hands, at, boundary, n_left)  # type: ignore[call-arg]
 
     features = cpu_target.target_context.codegen().magic_tuple()[2]
     return compiled if "+avx512f" in features else deal

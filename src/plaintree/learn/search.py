@@ -108,7 +108,9 @@ def _heavy_enough(counts: np.ndarray, rules: Rules) -> bool:
 
 
 @inline
-def _tally(entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray) -> int:
+def _tally(
+    entries: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> np.int64:
     """Fill `out` with the entries' weight per class. Return how many runs start among them."""
     runs, odd = np.uint32(0), np.uint32(0)
     if out.size == 2 and not weights.size:

@@ -132,7 +132,8 @@ def _walk(
 ) -> None:
     """A walker is a place in `nodes`, the first cell of its row, and the node that it is at."""
     items, starts, places = walkers[0], walkers[1], walkers[2]
-    count, entered = np.int64(0), 0
+    count: Any = 0
+    entered = 0
     while count or entered < nodes.size:
         if not count:  # A whole group enters at once, so that its first reads miss together.
             count = min(_GROUP, nodes.size - entered)
@@ -150,7 +151,9 @@ def _walk(
                 way = np.int64(value == value) + np.int64(value > threshold)
                 if route_code.size:
                     kind = step["column_and_kind"] & 3
-                    code = np.int64(max(value if value < min(threshold, _ENDS) else -1.0, -1.0))
+                    code: Any = np.int64(
+                        max(value if value < min(threshold, _ENDS) else -1.0, -1.0)
+                    )
                     if kind == _SOME_CODES:
                         low, length = first_route[node], n_routes[node]
                         while length > 1:

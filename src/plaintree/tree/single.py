@@ -19,7 +19,7 @@ class RowWalker:
         self._tested = frozenset(tree.columns[at].name for at in layout.tested_columns)
         self._labels = [tree.classes[label] for label in tree.labels.tolist()]
         self._is_empty = tree.is_empty.tolist()
-        self._routes: dict[int, dict[int, int]] = {}
+        self._routes: dict[int, dict[Any, int]] = {}
         arrays = (layout.column, layout.threshold, layout.first_child)
         self._steps = [
             None if at < 0 else (column.name, column.kind == "number", threshold, first, column)

@@ -82,7 +82,7 @@ def _random_bits(state: np.ndarray) -> np.uint64:
 
 
 @inline
-def _random_below(state: np.ndarray, limit: int) -> int:
+def _random_below(state: np.ndarray, limit: int) -> np.int64:
     return np.int64(_random_bits(state) >> np.uint64(33)) * limit >> 31
 
 
@@ -99,7 +99,7 @@ def _set_bit(test: np.ndarray, code: int, bit: int) -> None:
 
 
 @inline
-def _passing_first(rows: np.ndarray, codes: np.ndarray, test: np.ndarray) -> int:
+def _passing_first(rows: np.ndarray, codes: np.ndarray, test: np.ndarray) -> np.int64:
     """Move the rows that pass to the front, without a branch on the data. Return their number."""
     passed = np.uint64(0)
     for at in range(rows.size):
