@@ -98,7 +98,7 @@ def large(seed):
             X, y
         ),
         "XGBoost": lambda: xgboost.XGBClassifier(**one_tree).fit(X, y),
-        "YDF": lambda: ydf.CartLearner("y", max_depth=9, validation_ratio=0).train(
+        "YDF": lambda: ydf.CartLearner("y", max_depth=9, validation_ratio=0.0).train(
             named, verbose=0
         ),
     }

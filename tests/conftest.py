@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+# Without this, scikit-learn skips one of its estimator checks.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

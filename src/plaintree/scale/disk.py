@@ -21,48 +21,59 @@ from plaintree.threads import Crew, thread_count
 
 _ALIGNMENT = 64
 
-Place = list[slice]  # Where in the file a pickle is, and then each of its arrays.
+Place = tuple[int, list[slice]]  # A file, and where in it a pickle and each of its arrays are.
 
 
 class Shelf:
-    """Pickles in a file that has no name, so that it is gone however the process ends."""
+    """Pickles in files that have no name, so that they are gone however the process ends.
+
+    Threads that write at once get a file each, since writes to one file wait for each other.
+    """
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`.
-        self._lock = Lock()
+        self._idle: list[Any] = []
 
     def put(self, thing: Any) -> Place:
         arrays: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(thing, 5, buffer_callback=arrays.append)
         try:
-            with self._lock:
-                return [self._append(part) for part in (outline, *(a.raw() for a in arrays))]
+            try:
+                file = self._idle.pop()
+            except IndexError:
+                file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`.
+            try:
+                parts = (outline, *(array.raw() for array in arrays))
+                return file.fileno(), [self._append(file, part) for part in parts]
+            finally:
+                self._idle.append(file)
         except OSError as error:
             raise InputError(
                 f"A temporary file in {tempfile.gettempdir()} cannot be written: "
                 f"{error.strerror}. Set TMPDIR to a folder with room for 16 bytes per cell."
             ) from None
 
-    def _append(self, data: Any) -> slice:
-        start, rest = self._file.tell(), memoryview(data)
+    def _append(self, file: Any, data: Any) -> slice:
+        start, rest = file.tell(), memoryview(data)
         if rest:
-            start = self._file.seek(-start % _ALIGNMENT, os.SEEK_CUR)
+            start = file.seek(-start % _ALIGNMENT, os.SEEK_CUR)
         while rest:
-            rest = rest[self._file.write(rest) :]
+            rest = rest[file.write(rest) :]
         return slice(start, start + len(data))
 
     def get(self, place: Place) -> Any:
         """Its arrays are mapped privately, so a pass reads only the columns that it uses."""
-        offset = place[0].start - place[0].start % mmap.ALLOCATIONGRANULARITY
-        length = place[-1].stop - offset
-        mapped = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_COPY, offset=offset)
+        descriptor, spans = place
+        offset = spans[0].start - spans[0].start % mmap.ALLOCATIONGRANULARITY
+        length = spans[-1].stop - offset
+        mapped = mmap.mmap(descriptor, length, access=mmap.ACCESS_COPY, offset=offset)
         outline, *arrays = (
-            memoryview(mapped)[at.start - offset : at.stop - offset] for at in place
+            memoryview(mapped)[at.start - offset : at.stop - offset] for at in spans
         )
         return pickle.loads(outline, buffers=arrays)
 
     def close(self) -> None:
-        self._file.close()
+        for file in self._idle:
+            file.close()
 
 
 class DiskStore:
