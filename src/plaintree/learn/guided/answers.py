@@ -34,14 +34,15 @@ def cheapest(weights: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
 
 
 def with_answers(tree: Tree, row_weight: float = 1.0) -> Tree:
-    """Label each node, and smooth its shares with one more row, spread as in its parent.
+    """Label each node, and smooth its shares with two more rows, spread as in parent and root.
 
-    Where that would change the label, the row is spread evenly instead, or made lighter.
+    Where that would change the label, one row is spread evenly instead, or they are made lighter.
     """
     weights = tree.weights / row_weight
     labels, evenly = cheapest(weights, tree.costs), 1 / len(tree.classes)
     above = weights[tree.layout.parent] + evenly
     above /= above.sum(axis=1, keepdims=True)
+    above = above + above[0]
     smoothed = weights.copy()
     for extra in (above / 64, above / 8, evenly, above):  # The last that keeps the label wins.
         harmless = cheapest(weights + extra, tree.costs) == labels
