@@ -22,7 +22,7 @@ LAYERS = [
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 # A Tree's methods call its readers, and import them only then.
 WHEN_CALLED = {"tree/model.py": {"show", "export", "scale"}, "tree/findings.py": {"show"}}
-OWNERS = {"sklearn": {"estimators"}, "numba": {"kernel", "cli"}, "pyspark": {"scale"}}
+OWNERS = {"sklearn": {"estimators"}, "numba": {"kernel", "learn", "cli"}, "pyspark": {"scale"}}
 
 
 @pytest.mark.parametrize("path", [p.relative_to(PACKAGE).as_posix() for p in PACKAGE.rglob("*.py")])

@@ -26,11 +26,12 @@ def case(request):
         tree = random_tree(seed, algorithm, max_depth=2 if algorithm == "id3" else 4)
     else:
         learner = {"auto": "Tree", "cart": "CART", "id3": "ID3", "c45": "C45"}[algorithm]
-        rows, noise = random_rows(seed, 120), np.random.default_rng(seed).random(120) < 0.15
+        rows, noise = random_rows(seed, 300), np.random.default_rng(seed).random(300) < 0.15
         labels = (
             np.array([(row["code"] or 0) + len(row["colour"] or "") for row in rows]) + noise
         ) % 3
         tree = getattr(plaintree, f"{learner}Classifier")().fit(rows, labels).tree_
+        assert tree.depth > 1
     if seed % 2:
         tree = replace(tree, columns=tuple(replace(c, had_missing=False) for c in tree.columns))
     return tree, random_rows(seed + 100, 60, unseen=True)
