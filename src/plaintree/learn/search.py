@@ -199,6 +199,7 @@ def _best_cut(
     # Running sums give a score at a cost that ignores the number of classes. They drift, so they
     # only screen cuts, and only where the counts are small enough for squares or the table.
     screening = counts.shape[1] > 2 and total < (2**26 if rules.gini else logs.size)
+    few = screening and n_blocks <= 4
     if rules.every_column:
         for place in range(min(first, size)):
             n_cuts -= entries[place] & NEW_VALUE
@@ -213,7 +214,8 @@ def _best_cut(
         for at in range(n_blocks):
             bounds[at] = np.inf
             if runs[at] and at * block <= last and (at + 1) * block > first:
-                bounds[at] = _block_bound(counts, _TABLE + at, base, rules, logs)
+                # Among so few blocks, a bound would rule nothing out.
+                bounds[at] = 0.0 if few else _block_bound(counts, _TABLE + at, base, rules, logs)
             promising = at if bounds[at] < bounds[promising] else promising
         # The likeliest block goes first, to rule out others. C4.5's choice depends on the order.
         for turn in range(0 if rules.blend else -1, n_blocks):
@@ -229,11 +231,12 @@ def _best_cut(
                 right_terms += _term(counts[_TOTAL, each] - counts[_LEFT, each], rules, logs)
             for place in range(at * block, min((at + 1) * block, last + 1)):
                 entry = entries[np.uint64(place)]
-                hopeless = screening and best + 1e-9 * total < (
-                    _from_terms(left, left_terms, rules, logs)
-                    + _from_terms(total - left, right_terms, rules, logs)
-                )
-                if not hopeless and entry & NEW_VALUE and place >= first:
+                hopeful = entry & NEW_VALUE and place >= first
+                if hopeful and screening:
+                    rough = _from_terms(left, left_terms, rules, logs)
+                    rough += _from_terms(total - left, right_terms, rules, logs)
+                    hopeful = rough <= best + 1e-9 * total
+                if hopeful:
                     score = _score(counts, rules, logs)
                     better = score < best + (tie if place < cut else -tie)
                     if better and (rules.blend or _heavy_enough(counts, rules)):
@@ -356,11 +359,15 @@ def search(
 ) -> None:
     """Fill candidates[column, at] for node open_nodes[at], and `sides` for category tests.
 
-    Column c has its entries in row slots[c]. `best_gains` is this thread's record per node.
+    Column c has its entries in row slots[c]. `best_gains` is this thread's record per node;
+    a thread takes its columns in ascending order.
     """
     for column in range(first_column, stop_column):
         for at in range(open_nodes.size):
             node, found = nodes[open_nodes[at]], candidates[column, at]
+            if best_gains[at] == np.inf:
+                found["gain"] = -np.inf
+                continue
             own = entries[slots[column]][node["start"] : node["stop"]]
             n_known = own.size
             while n_known and own[n_known - 1] & MISSING:
@@ -404,6 +411,10 @@ def search(
                 )
             found["gain"] = before - score
             best_gains[at] = max(best_gains[at], before - score)
+            if score <= tie and not rules.every_column:
+                best_gains[at] = (
+                    np.inf
+                )  # A perfect test: a later column could at best tie, and lose.
             if rules.every_column:
                 known = _weight_of(counts, _TOTAL)
                 blank = _weight_of(counts, _BLANK) if rules.blend else 0
