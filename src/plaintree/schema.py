@@ -5,9 +5,9 @@ category is its position in `Column.categories`. A missing cell is NaN in every 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
@@ -74,6 +74,12 @@ class Column:
         if self.kind == "date":
             return spell_date(number)
         return repr(float(number)).removesuffix(".0")
+
+
+def with_blanks(columns: Iterable[Column], had_missing: Iterable[Any]) -> tuple[Column, ...]:
+    """The columns, each told whether training met a blank in it."""
+    pairs = zip(columns, had_missing, strict=True)
+    return tuple(replace(column, had_missing=bool(blank)) for column, blank in pairs)
 
 
 def is_missing(cell: Any) -> bool:

@@ -1,7 +1,7 @@
 """The default learner: a small tree, shaped with a forest's help and filled by the real rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from plaintree.learn.guided.shaping import Shaper
 from plaintree.learn.guided.synthetic import with_synthetic_rows
 from plaintree.learn.pruning import worth_keeping
 from plaintree.learn.settings import Learner, as_rows, is_count
+from plaintree.schema import with_blanks
 from plaintree.table.training import Table, class_factors
 from plaintree.threads import Crew, thread_count
 from plaintree.tree.model import Tree
@@ -57,11 +58,7 @@ class _Fitting:
         table, self.row_weight = table.weighted_by_class(np.sign(factors)).as_evidence()
         real = distinct_rows(table)
         self.table, totals = table, real.class_totals()
-        blanks = np.isnan(real.matrix).any(axis=0).tolist()
-        self.columns = tuple(
-            replace(column, had_missing=blank)
-            for column, blank in zip(table.columns, blanks, strict=True)
-        )
+        self.columns = with_blanks(table.columns, np.isnan(real.matrix).any(axis=0))
         factors = class_factors(learner.class_weight, table.classes, totals)
         self.factors = (
             factors * (totals.sum() / (totals @ factors)) if learner.class_weight else factors

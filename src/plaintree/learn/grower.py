@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.learn import dividing, search
-from plaintree.learn.records import CANDIDATE, MISSING, NODE, Rules
+from plaintree.learn.records import CANDIDATE, MISSING, NODE, NONE, Rules
 from plaintree.learn.sorting import sort_columns
 from plaintree.learn.thresholds import Placer
 from plaintree.limits import MAX_MODEL_COUNTS, MAX_ROWS, check_limit
-from plaintree.schema import Column
+from plaintree.schema import Column, with_blanks
 from plaintree.table.training import Table
 from plaintree.threads import CELLS_PER_THREAD, Crew
 from plaintree.tree.layout import LEAF, Layout
@@ -70,7 +69,7 @@ def rounding_tie(gini: bool, units: Units) -> float:
 def first_best(gains: np.ndarray, tie: np.ndarray | float, least: float = -math.inf) -> np.ndarray:
     """Per node, the lowest column that ties for the best gain; NONE if that is under `least`."""
     best = gains.max(axis=0)
-    return np.where(best + tie > least, (gains >= best - tie).argmax(axis=0), -1)
+    return np.where(best + tie > least, (gains >= best - tie).argmax(axis=0), NONE)
 
 
 class Grower:
@@ -114,7 +113,7 @@ class Grower:
             chosen = choose(Level(candidates, open_nodes, weights, above))
             first_child = self.n_nodes
             n_items = self._divide(open_nodes, chosen, candidates)
-            parents, depth = open_nodes[chosen >= 0], depth + 1
+            parents, depth = open_nodes[chosen != NONE], depth + 1
             open_nodes = (
                 first_child + self.nodes["is_open"][first_child : self.n_nodes].nonzero()[0]
             )
@@ -137,8 +136,7 @@ class Grower:
         return Layout(column, threshold, *arrays, codes, routes[:, 1].copy())  # type: ignore[call-arg]
 
     def columns(self) -> tuple[Column, ...]:
-        pairs = zip(self.table.columns, self.had_missing, strict=True)
-        return tuple(replace(column, had_missing=bool(blank)) for column, blank in pairs)
+        return with_blanks(self.table.columns, self.had_missing)
 
     def search_columns(self, columns: range, slots: np.ndarray, worker: int) -> None:
         best_gains, candidates = self._results

@@ -24,7 +24,7 @@ from plaintree.scale.growing import StreamGrower
 from plaintree.scale.sampling import gather, sample
 from plaintree.scale.selection import Selection
 from plaintree.scale.survey import Survey, View, survey
-from plaintree.schema import Column
+from plaintree.schema import Column, with_blanks
 from plaintree.table.frames import as_frame
 from plaintree.table.training import class_factors, column_positions
 from plaintree.tree.findings import Estimate
@@ -178,5 +178,4 @@ def _counts_and_weights(
 
 
 def _with_blanks(columns: tuple[Column, ...], found: Survey) -> tuple[Column, ...]:
-    pairs = zip(columns, found.columns, strict=True)
-    return tuple(replace(column, had_missing=seen.had_missing) for column, seen in pairs)
+    return with_blanks(columns, (seen.had_missing for seen in found.columns))
