@@ -20,7 +20,7 @@ LAYERS = [
     ["judge"],
     ["scale"],
     ["fitting"],
-    ["assessing"],
+    ["assessing", "monitoring"],
     ["estimators", "cli"],
     ["__main__"],
 ]

@@ -18,7 +18,8 @@ from shared_data import NAMES, load_set
 import plaintree
 from plaintree import InputError, limits, load
 from plaintree.schema import Column
-from plaintree.tree.findings import Estimate, Findings, RunnerUp, Size
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.findings import Findings, RunnerUp, Size
 from plaintree.tree.storage import to_document
 
 MODELS = Path(__file__).with_name("models")

@@ -6,7 +6,7 @@ Names are imported on first use, so that opening a saved tree loads neither Numb
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from plaintree.assessing import assess, evaluate, size_table
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
     from plaintree.files.reading import read_table
     from plaintree.learn.measures import entropy, information_gain, rank_splits
+    from plaintree.monitoring import monitor
     from plaintree.tree.model import Tree
     from plaintree.tree.storage import load
 
@@ -38,6 +39,7 @@ __all__ = [
     "evaluate",
     "information_gain",
     "load",
+    "monitor",
     "rank_splits",
     "read_table",
     "size_table",
@@ -56,6 +58,7 @@ _HOMES = {
     "files.reading": ["read_table"],
     "assessing": ["assess", "evaluate", "size_table"],
     "learn.measures": ["entropy", "information_gain", "rank_splits"],
+    "monitoring": ["monitor"],
     "tree.model": ["Tree"],
     "tree.storage": ["load"],
 }

@@ -5,9 +5,10 @@ from typing import Any
 from plaintree.errors import InputError
 from plaintree.judge.scores import scorecard_for
 from plaintree.table.roles import Examples
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Estimate, Size
-from plaintree.tree.model import Tree
+from plaintree.tree.findings import Size
+from plaintree.tree.model import Tree, tree_in
 from plaintree.tree.scoring import Scoring
 
 
@@ -18,13 +19,24 @@ def assess(
     sample_weight: Any = None,
     groups: Any = None,
     test: tuple[Any, ...] | None = None,
+    *,
+    cutoff: float | None = None,
+    recall: float | None = None,
 ) -> Tree:
     """Fit a tree as `model` would, and attach its `findings`. The model is left as it is.
 
     Rows with the same entry in `groups` stay in one fold. With `test=(X, y)` or
-    `test=(X, y, sample_weight)`, those rows are scored in place of folds.
+    `test=(X, y, sample_weight)`, those rows are scored in place of folds. `cutoff` and `recall`
+    act as the tree's `with_cutoff` and `with_recall`.
     """
-    return _assess(model, Examples(X, y, sample_weight, groups), test, True)
+    return _assess(
+        model,
+        Examples(X, y, sample_weight, groups),
+        test,
+        runners_up=True,
+        cutoff=cutoff,
+        recall=recall,
+    )
 
 
 def size_table(
@@ -36,17 +48,12 @@ def size_table(
             f"{type(model).__name__} has no max_leaf_nodes, so it has no size table. "
             "Use the default learner or CART."
         )
-    return _assess(model, Examples(X, y, sample_weight, groups), None, False).findings.sizes
+    return _assess(model, Examples(X, y, sample_weight, groups), None).findings.sizes
 
 
 def evaluate(tree: Any, X: Any, y: Any, sample_weight: Any = None) -> Estimate | ErrorEstimate:
     """How a tree, or a fitted estimator, does on these rows."""
-    tree = getattr(tree, "tree_", tree)
-    if not isinstance(tree, Tree):
-        raise InputError(
-            f"evaluate needs a Tree or a fitted plaintree estimator, not {type(tree).__name__}. "
-            "Fit it first, or call assess."
-        )
+    tree = tree_in(tree, "evaluate")
     card = scorecard_for(tree)
     card.add(Scoring.of(tree, X), Examples(X, y, sample_weight))
     return card.estimate("the given table", tree)
@@ -60,10 +67,10 @@ def _learner_of(model: Any) -> Any:
     return model._learner()
 
 
-def _assess(model: Any, rows: Examples, test: Any, runners_up: bool) -> Tree:
+def _assess(model: Any, rows: Examples, test: Any, **asked: Any) -> Tree:
     from plaintree.fitting import Job, fit_from_python
 
     if test is not None and (not isinstance(test, tuple | list) or len(test) not in (2, 3)):
         raise InputError("test must be (X, y) or (X, y, sample_weight).")
-    job = Job(estimate=True, test=test and Examples(*test), runners_up=runners_up)
+    job = Job(estimate=True, test=test and Examples(*test), **asked)
     return fit_from_python(_learner_of(model), rows.X, rows.y, rows.weights, job, rows.groups)

@@ -19,8 +19,8 @@ from plaintree.learn.id3 import Id3
 from plaintree.learn.learner import Learner
 from plaintree.learn.pruning import weakest_links
 from plaintree.table.declared import Categorical, Ordered
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Estimate
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import NO_DEFAULT, Tree
 from plaintree.tree.outcomes import labels_array
@@ -153,7 +153,9 @@ class TreeClassifier(_Classifier):
 
     `max_leaf_nodes` asks for the best tree within that size. `costs` is a dict of
     (actual, predicted): cost; other mistakes cost 1, and the prediction is the class of least
-    expected cost. `categorical` lists numeric columns that are really codes.
+    expected cost. `objective="probability"` fits for good probabilities and ranking, not labels.
+    `positive` is the class whose rate is shown.
+    `categorical` lists numeric columns that are really codes.
     """
 
     _learner_type = Auto
@@ -166,6 +168,8 @@ class TreeClassifier(_Classifier):
         min_samples_leaf: float = 1,
         class_weight: Any = None,
         costs: Any = None,
+        objective: str = "error",
+        positive: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = 0,
@@ -176,6 +180,8 @@ class TreeClassifier(_Classifier):
         self.min_samples_leaf = min_samples_leaf
         self.class_weight = class_weight
         self.costs = costs
+        self.objective = objective
+        self.positive = positive
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
@@ -203,6 +209,7 @@ class CARTClassifier(_Classifier, _Prunable):
         max_leaf_nodes: int | None = None,
         ccp_alpha: float = 0.0,
         class_weight: Any = None,
+        positive: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = None,
@@ -217,6 +224,7 @@ class CARTClassifier(_Classifier, _Prunable):
         self.max_leaf_nodes = max_leaf_nodes
         self.ccp_alpha = ccp_alpha
         self.class_weight = class_weight
+        self.positive = positive
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
@@ -235,11 +243,13 @@ class ID3Classifier(_Classifier):
         self,
         *,
         max_depth: int | None = None,
+        positive: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
+        self.positive = positive
         self.categorical = categorical
         self.ordered = ordered
         self.n_jobs = n_jobs
@@ -260,6 +270,7 @@ class C45Classifier(_Classifier):
         confidence: float = 0.25,
         min_samples_leaf: int = 2,
         prune: bool = True,
+        positive: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         n_jobs: int | None = None,
@@ -267,6 +278,7 @@ class C45Classifier(_Classifier):
         self.confidence = confidence
         self.min_samples_leaf = min_samples_leaf
         self.prune = prune
+        self.positive = positive
         self.categorical = categorical
         self.ordered = ordered
         self.n_jobs = n_jobs
@@ -305,7 +317,7 @@ class CARTRegressor(_Regressor, _Prunable):
     """The exact greedy binary regression tree.
 
     `criterion` is "squared_error" or "poisson". For rates, give counts divided by exposure as `y`,
-    and the exposure as `sample_weight`. Other parameters are as in `CARTRegressor`.
+    and the exposure as `sample_weight`. Other parameters are as in `CARTClassifier`.
     """
 
     _learner_type = CartRegression

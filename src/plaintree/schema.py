@@ -71,6 +71,8 @@ class Column:
     ordered: bool = field(default=False, repr=False)  # Its categories are levels, split in order.
     by_calendar: bool = field(default=False, repr=False)  # They are months, or weekdays.
     spelled_from: str = field(default="", repr=False)  # "duration" or "time", if categories are.
+    is_flag: bool = field(default=False, repr=False)  # Training met only 0, 1 and blanks in it.
+    n_missing: int = field(default=0, repr=False)  # Training's blanks, if it is tested.
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import zip_longest
 
 Measure = Callable[[str], float]
+Lines = list[list[str]]  # A table in words. The first line is the heading.
 
 
 @cache
@@ -54,10 +55,22 @@ def halves(name: str) -> list[str]:
     return [name[:at].rstrip(), name[at:]]
 
 
-def shorten(text: str, width: float, measure: Measure = cells) -> str:
-    """Text cut to a width, in the middle, since long names often differ only at the end."""
-    kept, short = min(len(text), int(width)), text
-    while measure(short) > width and kept > 2:
-        kept -= 1
-        short = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+def shorten(text: str, width: float, measure: Measure = cells, others: Collection[str] = ()) -> str:
+    """Text cut to a width, in the middle, since long names often differ only at the end.
+
+    It stays longer where it would otherwise fit one of the `others` too.
+    """
+    if measure(text) <= width:
+        return text
+    rivals, short = [other for other in others if other != text], text
+    for kept in range(min(len(text), int(width)) - 1, 1, -1):
+        head, tail = text[: kept - kept // 3], text[len(text) - kept // 3 :]
+        if any(other.startswith(head) and other.endswith(tail) for other in rivals):
+            break
+        if measure(short := f"{head}…{tail}") <= width:
+            break
     return short
+
+
+def printed(table: Lines, left: Collection[int] = (0,)) -> str:
+    return "\n".join("  ".join(line).rstrip() for line in aligned(table, left))

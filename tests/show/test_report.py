@@ -18,7 +18,8 @@ from random_trees import (
 
 import plaintree
 from plaintree.tree import wording
-from plaintree.tree.findings import Estimate, Findings, RunnerUp, Size
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.findings import Findings, RunnerUp, Size
 from plaintree.values import as_category
 
 ENTER = """(cases) => cases.map((entries) => {

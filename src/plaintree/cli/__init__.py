@@ -29,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 commands.invoke(context)
             sys.stdout.flush()
     except click.exceptions.Exit as stop:
+        _discard_output()
         return stop.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED

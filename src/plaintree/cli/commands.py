@@ -37,6 +37,7 @@ def commands() -> None:
 @shared_options.roles
 @option("--save", metavar="MODEL.json", help="Save the tree, for predict and export.")
 @option("--report", metavar="TREE.html", help="Write a report that opens in a browser.")
+@option("--title", metavar="TEXT", help="The report's heading.  [default: from the table's name]")
 @option(
     "--algorithm",
     type=click.Choice(["auto", "cart", "id3", "c45"], case_sensitive=False),
@@ -44,6 +45,8 @@ def commands() -> None:
     help="The default, auto, learns a small, accurate tree with no tuning.",
 )
 @shared_options.parameters
+@option("--cutoff", type=float, metavar="P", help="Predict --positive from this probability up.")
+@option("--recall", type=float, metavar="R", help="Choose the cut-off that finds this share of it.")
 @option("--group", metavar="COL", help="Rows that share this column's value stay in one fold.")
 @option("--test", metavar="TABLE", help="Score this table, in place of cross-validation.")
 @option("--no-estimate", is_flag=True, help="Do not estimate the accuracy.")
@@ -65,6 +68,10 @@ def fit(**given: Any) -> None:
 @argument("table")
 @option("--output", "-o", metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")
 @option("--explain", is_flag=True, help="Add a column that says why, with the row's own values.")
+@option(
+    "--reasons", type=click.IntRange(1), metavar="N", help="Add the N columns that moved it most."
+)
+@option("--adverse", is_flag=True, help="Only reasons that raised the probability, or the number.")
 @shared_options.reading
 def predict(**given: Any) -> None:
     """Write TABLE as CSV, with MODEL's prediction, rule and any probability for each row."""
@@ -86,7 +93,26 @@ def evaluate(**given: Any) -> None:
     predicting.evaluate(given)
 
 
-@commands.command(short_help="Write a saved tree as rules, a picture, SQL or code.")
+@commands.command(short_help="Compare a later table with the training rows, rule by rule.")
+@argument("model")
+@argument("table")
+@option("--target", metavar="COL", help="The true labels.  [default: as in training, if there]")
+@shared_options.weight
+@option("--report", metavar="PAGE.html", help="Also write a page that opens in a browser.")
+@option("--title", metavar="TEXT", help="The page's heading.")
+@option("--fail-on-alert", is_flag=True, help="Exit with status 1 if anything has moved.")
+@shared_options.reading
+def monitor(**given: Any) -> None:
+    """Say where TABLE differs from MODEL's training rows: in the rows per rule, in blank and
+    unseen values and, if it has labels, in each rule's rate or mean.
+    """
+    from plaintree.cli import predicting
+
+    if not predicting.monitor(given) and given["fail_on_alert"]:
+        raise click.exceptions.Exit(1)
+
+
+@commands.command(short_help="Write a saved tree as rules, segments, a picture, SQL or code.")
 @argument("model")
 @option(
     "--to",
@@ -112,9 +138,12 @@ def evaluate(**given: Any) -> None:
     "--max-leaves",
     type=click.IntRange(1),
     metavar="N",
-    help="Fold the picture to N leaves. (svg, dot, mermaid)",
+    help="Fold the picture to N leaves. (svg, png, dot, mermaid)",
 )
+@option("--top-down/--left-to-right", default=None, help="(svg, png)  [default: top-down for png]")
 @option("--title", metavar="TEXT", help="The report's heading. (html)")
+@option("--positive", metavar="CLASS", help="Show this class's rate.")
+@option("--cutoff", type=float, metavar="P", help="Predict that class from this probability up.")
 def export(**given: Any) -> None:
     """Write MODEL in another form. Each gives the same answers as predict."""
     from plaintree.cli import exporting

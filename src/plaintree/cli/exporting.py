@@ -15,9 +15,13 @@ if TYPE_CHECKING:
 FORMATS: dict[str, tuple[str, ...]] = {
     "text": (".txt",),
     "rules": (".rules",),
+    "segments": (".segments",),
+    "csv": (".csv",),
+    "xlsx": (".xlsx",),
     "dict": (".json",),
     "html": (".html", "title"),
-    "svg": (".svg", "max_leaves"),
+    "svg": (".svg", "max_leaves", "top_down"),
+    "png": (".png", "max_leaves", "top_down"),
     "dot": (".dot", "max_leaves"),
     "mermaid": (".mmd", "max_leaves"),
     "sql": (".sql", "dialect", "table", "expression"),
@@ -26,7 +30,14 @@ FORMATS: dict[str, tuple[str, ...]] = {
 }
 
 
-def export(model: str, to: str | None, output: str | None, **given: Any) -> None:
+def export(
+    model: str,
+    to: str | None,
+    output: str | None,
+    positive: str | None,
+    cutoff: float | None,
+    **given: Any,
+) -> None:
     from plaintree.atomic import replacing
     from plaintree.tree.storage import load
 
@@ -39,10 +50,19 @@ def export(model: str, to: str | None, output: str | None, **given: Any) -> None
             raise InputError(f"--{name.replace('_', '-')} is for --to {takers}, not {to}.")
     if "table" in settings and "expression" in settings:
         raise InputError("An expression names no table. Drop --table or --expression.")
-    if to == "onnx" and output is None and sys.stdout.isatty():
-        raise InputError("An ONNX model is not text. Add --output FILE.")
+    if output is None and (to == "xlsx" or (to in ("onnx", "png") and sys.stdout.isatty())):
+        raise InputError(f"{to.upper()} is not text. Add --output FILE.")
     check_outputs({"--output": output}, [model])
-    content = _content(load(model), to, settings, output is None and terminal.has_colour())
+    tree = load(model)
+    tree = tree if positive is None else tree.with_positive(positive)
+    tree = tree if cutoff is None else tree.with_cutoff(cutoff)
+    if to == "csv":
+        tree.segments().to_csv(output)
+        return
+    if to == "xlsx":
+        tree.segments().to_excel(str(output))
+        return
+    content = _content(tree, to, settings, output is None and terminal.has_colour())
     if isinstance(content, str):
         content = (content.removesuffix("\n") + "\n").encode(errors="backslashreplace")
     if output is None:
@@ -63,8 +83,8 @@ def _format_of(output: str | None) -> str:
 def _content(tree: "Tree", to: str, settings: dict[str, Any], colour: bool) -> str | bytes:
     if to == "text":
         return tree.to_text(colour)
-    if to == "rules":
-        return "\n".join(map(str, tree.rules()))
+    if to in ("rules", "segments"):
+        return str(getattr(tree, to)())
     if to == "dict":
         return _as_json(tree)
     if to == "onnx":

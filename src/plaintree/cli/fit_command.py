@@ -8,7 +8,7 @@ from plaintree import fitting
 from plaintree.atomic import replacing
 from plaintree.cli import summary, terminal
 from plaintree.cli.learners import Learners
-from plaintree.cli.paths import check_outputs
+from plaintree.cli.paths import check_outputs, table_name
 from plaintree.cli.shared_options import reading_options
 from plaintree.errors import InputError
 from plaintree.files.sources import find_files
@@ -29,6 +29,8 @@ def fit(given: Given) -> None:
         memory=given["memory"],
         estimate=not given["no_estimate"],
         test=given["test"],
+        cutoff=given["cutoff"],
+        recall=given["recall"],
         test_reading={"sheet": None} if len(endings) > 1 else {},
         runners_up=bool(given["save"] or given["report"]),  # Only the report shows them.
     )
@@ -55,6 +57,10 @@ def _asked_for(given: Given) -> tuple[Learner, Roles, Job]:
 def check(given: Given) -> None:
     if given["test"] and given["no_estimate"]:
         raise InputError("--test asks for an estimate. Drop it, or drop --no-estimate.")
+    if given["recall"] is not None and given["no_estimate"]:
+        raise InputError("--recall needs held-out rows. Drop --no-estimate, or give --cutoff.")
+    if given["title"] and not given["report"]:
+        raise InputError("--title is the report's heading. Add --report FILE.")
     if given["test"] == given["table"] == "-":
         raise InputError("Standard input can hold only one table. Give --test a file.")
     tables = [path for path in (given["table"], given["test"]) if path]
@@ -66,9 +72,12 @@ def save(tree: Tree, given: Given) -> list[str]:
     """Write the files that were asked for, and say which. The model is replaced last."""
     done = []
     if given["report"]:
+        from plaintree.show.report import default_title
+
         terminal.progress("Writing the report")
+        title = given["title"] or default_title(tree, table_name(given["table"]))
         with replacing(given["report"]) as file:
-            file.write(tree.to_html().encode(errors="backslashreplace"))
+            file.write(tree.to_html(title).encode(errors="backslashreplace"))
         done.append(f"Wrote the report to {given['report']}.")
     if given["save"]:
         tree.save(given["save"])

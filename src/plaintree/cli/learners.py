@@ -23,7 +23,7 @@ _LEARNERS = {
 _PARAMETERS = (
     "max_leaf_nodes", "max_depth", "min_samples_leaf", "costs", "class_weight", "random_state",
     "criterion", "min_samples_split", "min_impurity_decrease", "ccp_alpha", "confidence", "prune",
-    "min_weight_fraction_leaf", "n_jobs",
+    "min_weight_fraction_leaf", "n_jobs", "positive", "objective",
 )  # fmt: skip
 
 
@@ -66,6 +66,9 @@ def _learner_from(given: dict[str, Any], task: str) -> Learner:
         raise InputError(
             "ID3 and C4.5 only classify. For regression, use --algorithm auto or cart."
         )
+    for name in ("cutoff", "recall"):
+        if task == "regression" and given.get(name) is not None:
+            raise InputError(f"--{name} is only for classification.")
     settings = {name: given[name] for name in _PARAMETERS if given.get(name) not in (None, ())}
     if algorithm == "cart":  # As in Python, it takes a seed and has no use for it.
         settings.pop("random_state", None)

@@ -1,6 +1,7 @@
 """Checking, before any work, that outputs can be written and would replace no input."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -35,3 +36,9 @@ def _identity(path: str) -> tuple[int, int] | None:
         found = os.fstat(0) if path == "-" else os.stat(path)
         return found.st_dev, found.st_ino
     return None
+
+
+def table_name(path: str) -> str:
+    """Without its folder and its endings. Standard input has none."""
+    name = os.path.basename(os.path.normpath(path)) if path != "-" else ""
+    return os.path.splitext(re.sub(r"(?i)\.(gz|bz2|xz|zst|zip)$", "", name))[0]

@@ -1,33 +1,32 @@
-"""`plaintree predict` and `plaintree evaluate`, a batch of rows at a time."""
+"""`plaintree predict`, `evaluate` and `monitor`, a batch of rows at a time."""
 
-from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from plaintree.atomic import replacing
 from plaintree.cli import terminal
-from plaintree.cli.paths import check_outputs
+from plaintree.cli.paths import check_outputs, table_name
 from plaintree.cli.shared_options import reading_options
+from plaintree.errors import InputError
 from plaintree.files.arrays import from_numpy, texts
 from plaintree.files.options import ReadOptions
 from plaintree.files.sources import find_files
 from plaintree.files.wanted_columns import WantedTarget
 from plaintree.files.writing import is_parquet, writing_table
-from plaintree.schema import UNSEEN
-from plaintree.table.frames import Frame
+from plaintree.judge.strays import StrayCounts
 from plaintree.table.scored_file import ScoredFile
+from plaintree.tree.cutoffs import check_has_positive
 from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import labels_array
 from plaintree.tree.outputs import Output, free_names, output_names
-from plaintree.tree.scoring import Scoring
 from plaintree.tree.storage import load
 from plaintree.tree.wording import counted
 
 _ROWS_FOR_NUMBA = 30_000  # So many rows load it anyway.
-_COLUMNS_NAMED = 8
+_MOST_EMPTY_REASONS = 20  # No row has more reasons than the tree has tested columns.
 
 
 class _Scorer:
@@ -48,40 +47,25 @@ class _Scorer:
         )
         large = self.file.source.rows > _ROWS_FOR_NUMBA
         self.compiling_announced = terminal.compiling_announced if large else nullcontext
-        self._blank: Counter[str] = Counter()
-        self._unseen: Counter[str] = Counter()
-        self._example: dict[str, Any] = {}
-
-    def score(self, frame: Frame) -> Scoring:
-        scoring = Scoring.of(self.tree, frame)
-        for at, (column, values) in enumerate(zip(self.tested, scoring.matrix.T, strict=True)):
-            self._blank[column.title] += int(np.isnan(values).sum())
-            if column.kind == "category" and (unseen := values == UNSEEN).any():
-                self._unseen[column.title] += int(unseen.sum())
-                if column.title not in self._example:
-                    positions, distinct = frame.cells(at).factorized()
-                    self._example[column.title] = str(distinct[positions[unseen.argmax()]])[:40]
-        return scoring
+        self._strays = StrayCounts(tree)
+        self.score = self._strays.score
 
     def notes(self) -> list[str]:
-        notes = list(self.file.notes)
-        for counts, noun in ((self._blank, "blank value"), (self._unseen, "unseen value")):
-            if total := counts.total():
-                examples = self._example if counts is self._unseen else {}
-                parts = [
-                    f"{n:,} in {name!r}" + (f" (such as {examples[name]!r})" if examples else "")
-                    for name, n in (+counts).most_common(_COLUMNS_NAMED)
-                ]
-                listing = ", ".join(parts) + ", ..." * (len(+counts) > len(parts))
-                notes.append(f"{counted(total, noun)} in the columns tested: {listing}.")
-        return notes
+        return [*self.file.notes, *self._strays.notes()]
 
 
 def predict(given: dict[str, Any]) -> None:
     output = None if given["output"] == "-" else given["output"]
     check_outputs({"--output": output}, [given["model"], *find_files(given["table"])])
     tree, explainer = load(given["model"]), None
-    if given["explain"]:
+    n_reasons = min(
+        given["reasons"] or 0, max(len(tree.layout.tested_columns), _MOST_EMPTY_REASONS)
+    )
+    if given["adverse"] and not n_reasons:
+        raise InputError("--adverse chooses among reasons. Add --reasons N.")
+    if given["adverse"] and not tree.means:
+        check_has_positive(tree.classes, tree.outcomes.positive, "--adverse")
+    if given["explain"] or n_reasons:
         from plaintree.show.reasons import Explainer
 
         explainer = Explainer(tree)
@@ -91,9 +75,15 @@ def predict(given: dict[str, Any]) -> None:
             outputs, places = rows.score(frame).outputs()
             names = output_names(outputs, taken)
             answers = [_as_arrow(one, from_numpy(places), is_parquet(output)) for one in outputs]
-            if explainer:
+            if explainer and given["explain"]:
                 names += free_names(["explanation"], [*taken, *names])
                 answers.append(explainer.texts(frame))
+            if explainer and n_reasons:
+                wanted = [
+                    f"reason_{at + 1}{end}" for at in range(n_reasons) for end in ("", "_change")
+                ]
+                names += free_names(wanted, [*taken, *names])
+                answers += explainer.reasons(frame, n_reasons, given["adverse"])
             table = pa.Table.from_arrays([*written.columns, *answers], [*taken, *names])
             if output is None:
                 terminal.clear_progress()
@@ -128,3 +118,24 @@ def evaluate(given: dict[str, Any]) -> None:
     last = [] if name else [f"The true labels are the last column, {rows.file.source.target!r}."]
     terminal.note([*rows.notes(), *last])
     terminal.show(repr(estimate))
+
+
+def monitor(given: dict[str, Any]) -> bool:
+    """Whether nothing has moved."""
+    from plaintree.monitoring import monitor_file
+
+    check_outputs({"--report": given["report"]}, [given["model"], *find_files(given["table"])])
+    roles, reading = (given["target"], given["weight"]), reading_options(given)
+    drift, notes = monitor_file(
+        load(given["model"]), given["table"], *roles, reading, terminal.progress
+    )
+    terminal.note(notes)
+    if given["report"]:
+        name = table_name(given["table"])
+        page = drift.to_html(given["title"] or (name and f"{name} against training"))
+        with replacing(given["report"]) as file:
+            file.write(page.encode(errors="backslashreplace"))
+        terminal.tell(f"Wrote the report to {given['report']}.")
+    with suppress(BrokenPipeError):  # A scheduled job must still get its exit status.
+        terminal.show(repr(drift))
+    return drift.ok

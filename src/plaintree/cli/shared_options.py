@@ -69,6 +69,16 @@ reading = _together(
 )
 
 parameters = _together(
+    option(
+        "--positive",
+        metavar="CLASS",
+        help="The class whose rate is shown.  [default: the rarer of two]",
+    ),
+    option(
+        "--objective",
+        type=Choice(["error", "probability"], case_sensitive=False),
+        help="Fit for good labels, or for good rates and ranking. (auto)  [default: error]",
+    ),
     option("--max-leaf-nodes", type=int, metavar="N", help="At most N leaves. (auto, cart)"),
     option("--max-depth", type=int, metavar="N", help="At most N tests deep. (auto, cart, id3)"),
     option(

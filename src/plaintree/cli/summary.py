@@ -11,9 +11,9 @@ from plaintree.cli import terminal
 from plaintree.fitting.job import Contents
 from plaintree.table.impurity import total_impurity
 from plaintree.tree import wording
-from plaintree.tree.findings import sizes_text
+from plaintree.tree.findings import sizes_text, stability_table
 from plaintree.tree.model import Tree
-from plaintree.typeset import aligned, wrap
+from plaintree.typeset import printed, wrap
 
 if TYPE_CHECKING:
     from plaintree.learn.measures import Split
@@ -67,16 +67,18 @@ def contents_text(table: Contents, given: dict[str, Any]) -> str:
 
 def fit_text(about: str, tree: Tree) -> str:
     size = f"{wording.counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}"
-    printed = tree.to_text(terminal.has_colour())
-    if sys.stdout.isatty() and len(lines := printed.split("\n")) > _TERMINAL_LINES:
+    drawn = tree.to_text(terminal.has_colour())
+    if sys.stdout.isatty() and len(lines := drawn.split("\n")) > _TERMINAL_LINES:
         shown = _TERMINAL_LINES // 3
         rest = f"... and {len(lines) - shown:,} more lines. For all, add --report or use a pipe."
-        printed = "\n".join([*lines[:shown], rest])
-    blocks = [about, f"{_LEARNERS[tree.algorithm]}: {size}", printed]
+        drawn = "\n".join([*lines[:shown], rest])
+    blocks = [about, f"{_LEARNERS[tree.algorithm]}: {size}", drawn]
     if estimate := tree.findings.estimate:
         if len(sizes := tree.findings.sizes) > 1:
             heading = "Other sizes, on unseen rows (choose with --max-leaf-nodes):"
-            blocks.append(f"{heading}\n{sizes_text(sizes, tree.n_leaves)}")
+            blocks.append(f"{heading}\n{sizes_text(sizes, tree.n_leaves, tree.findings.lead)}")
+        if tree.findings.stability:
+            blocks.append(printed(stability_table(tree.findings.stability), (0, 2)))
         blocks.append(repr(estimate))  # Last, where the eye lands.
     return "\n\n".join(blocks)
 
@@ -87,7 +89,7 @@ def splits_text(splits: Sequence["Split"], class_totals: np.ndarray) -> str:
     for split in splits:
         measures = (f"{x:.4f}" for x in (split.gain, split.gain_ratio, split.gini_decrease))
         table.append([wording.inert(str(split.column)), split.test, *measures])
-    lines = "\n".join("  ".join(line) for line in aligned(table, left=(0, 1)))
+    lines = printed(table, (0, 1))
     return f"Entropy of the target: {entropy:.4f} bits\n\n{lines}"
 
 
@@ -96,7 +98,7 @@ def variance_text(splits: Sequence[tuple[str | int, str, float]]) -> str:
     table += [
         [wording.inert(str(name)), test, wording.percent(share)] for name, test, share in splits
     ]
-    return "\n".join("  ".join(line) for line in aligned(table, left=(0, 1)))
+    return printed(table, (0, 1))
 
 
 def _entry(heading: str, text: str) -> str:

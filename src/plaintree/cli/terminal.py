@@ -68,6 +68,9 @@ def warn(message: str) -> None:
 def as_options(message: str) -> str:
     """A message of the Python interface, with its remedy as the command line spells it."""
     message = re.sub(r"categorical=\[(.+?)\]", r"--categorical \1", message)
+    message = message.replace("as `positive`", "with --positive")
+    message = message.replace("objective='probability'", "--objective probability")
+    message = re.sub("^positive names", "--positive names", message)
     return message.replace("in `categorical`", "with --categorical")
 
 

@@ -13,7 +13,7 @@ from plaintree.schema import Column
 from plaintree.tree.conditions import Condition
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import CLASS_TIE
+from plaintree.tree.outcomes import CLASS_TIE, least_passing
 from plaintree.tree.scoring import SHARE_TIE
 
 _LEVELS_IN_A_FUNCTION = 24  # Python allows 100 levels of indentation.
@@ -50,8 +50,11 @@ def predict(row):
     shares = _shares(row)
     if len(shares) == 1:
         return RULES[min(shares)][0]
-    best, record = CLASSES[0], 0.0
-    for label, probability in zip(CLASSES, _mixed(shares)):
+    chances = dict(zip(CLASSES, _mixed(shares)))
+    if CUTOFF and chances.pop(CUTOFF[0]) >= CUTOFF[1]:
+        return CUTOFF[0]
+    best, record = next(iter(chances)), 0.0
+    for label, probability in chances.items():
         if probability - record > {CLASS_TIE}:  # A tie goes to the earlier class.
             best, record = label, probability
     return best
@@ -238,6 +241,10 @@ def _tables(tree: Tree) -> Iterator[str]:
         shares = {classes[at]: tree.probabilities.item(leaf, at) for at in held}
         yield f"    {number}: ({classes[tree.labels[leaf]]!r}, {shares!r}),"
     yield "}\n"
+    if tree.blends:
+        yield "# A class and the least probability at which a blend is given it, or None."
+        cutoff, at = tree.cutoff, tree.outcomes.positive or 0
+        yield f"CUTOFF = {None if cutoff is None else (classes[at], least_passing(cutoff))!r}\n"
     yield "# For each tested column, the arguments of read_cell."
     yield "COLUMNS = {"
     for at in tree.layout.tested_columns:

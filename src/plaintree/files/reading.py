@@ -36,7 +36,8 @@ class Batches:
     `task="regression"` they are read as numbers; a function chooses the task from their look.
 
     `columns`, a model's, turn on scoring. The table then holds those whose `name` is in `needed`,
-    named by their `title`. A `target` comes last, as text.
+    named by their `title`. A `target` comes last, as text; without `needs_target`, only if the
+    source has it.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Batches:
         progress: Progress | None = None,
         in_memory: bool = False,
         task: str | Callable[[TargetLook], str] = "classification",
+        needs_target: bool = True,
     ) -> None:
         options = options or ReadOptions()
         self._progress = progress or (lambda stage, share: None)
@@ -69,6 +71,7 @@ class Batches:
                     columns=columns,
                     needed=needed,
                     numeric_target=task == "regression",
+                    needs_target=needs_target,
                 ),
             )
         else:

@@ -82,10 +82,13 @@ def for_scoring(
     columns: Sequence[Column],
     needed: Collection[str | int] | None,
     numeric_target: bool = False,
+    needs_target: bool = True,
 ) -> list[WantedColumn]:
     names = Names(source.names)
     # Without names on one side, columns go by position, if there are just as many.
     unnamed = not options.header or all(isinstance(column.name, int) for column in columns)
+    if isinstance(target, Column) and not needs_target and names.get(_title(target)) is None:
+        target = target if not options.header and len(source.names) > len(columns) else None
     by_position = (
         unnamed
         and len(source.names) == len(columns) + (target is not None)

@@ -5,7 +5,8 @@ opening.py turns any source into rows that are in memory (in_memory.py) or in a 
 
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,10 @@ from plaintree.table.roles import Examples, Roles
 from plaintree.tree.layout import LEAF
 from plaintree.tree.model import Tree
 from plaintree.tree.wording import counted
+
+if TYPE_CHECKING:
+    from plaintree.fitting.in_memory import InMemory
+    from plaintree.fitting.stored import Stored
 
 
 class Fitted(NamedTuple):
@@ -33,11 +38,15 @@ def fit(
     with opened(learner, source, roles, job) as rows:
         test = test_tables(rows.contents, roles, job)  # A mistake in it should show early.
         job.progress("Learning", None)
-        tree = rows.fit()
+        tree = _with_column_facts(rows.fit(), rows)
         findings = rows.findings(tree, test)
     tree = _without_unused_values(
         replace(tree, findings=findings, file_options=rows.contents.file_options)
     )
+    if job.cutoff is not None:
+        tree = tree.with_cutoff(job.cutoff)
+    if job.recall is not None:
+        tree = tree.with_recall(job.recall)
     return Fitted(_with_given_columns(tree, rows.contents), rows.contents)
 
 
@@ -68,6 +77,19 @@ def fit_from_python(
     for note in (*left_out, *contents.notes):
         warnings.warn(note, stacklevel=3)
     return tree
+
+
+def _with_column_facts(tree: Tree, rows: "InMemory | Stored") -> Tree:
+    """Of the tested columns: their blanks, for monitoring; and which hold only 0 and 1."""
+    layout, columns = tree.layout, list(tree.columns)
+    for at in layout.tested_columns:
+        if columns[at].had_missing:
+            columns[at] = replace(columns[at], n_missing=rows.count_blanks(at))
+    at_zero = set(layout.column[layout.threshold == 0].tolist())
+    if maybe := sorted(at for at in at_zero if columns[at].kind == "number"):
+        for at in compress(maybe, rows.are_flags(maybe)):
+            columns[at] = replace(columns[at], is_flag=True)
+    return replace(tree, columns=tuple(columns))
 
 
 def _without_unused_values(tree: Tree) -> Tree:

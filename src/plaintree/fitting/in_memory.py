@@ -43,6 +43,7 @@ class InMemory:
         if 0 < len(kept) < len(found):
             contents.given, table = table.columns * (roles.target is None), table.only(kept)
         learner.review(table.columns, len(table))
+        job.check(learner, table.target)
         self.table, self.groups = replace(table, most_counts=most_counts), None
         if rows.groups is not None:
             self.groups = group_numbers(rows.groups, len(table), rows.weights)
@@ -51,6 +52,12 @@ class InMemory:
 
     def fit(self) -> Tree:
         return self.learner.fit(self.table)
+
+    def count_blanks(self, at: int) -> int:
+        return int(np.count_nonzero(np.isnan(self.table.matrix[:, at])))
+
+    def are_flags(self, columns: list[int]) -> np.ndarray:
+        return self.table.are_flags(columns)
 
     def findings(self, tree: Tree, test: Iterable[Table] | None) -> Findings:
         found, fitted = Findings(), (self.learner, self.table, tree)

@@ -9,6 +9,7 @@ from plaintree.learn.learner import Learner
 from plaintree.schema import Column
 from plaintree.table.describing import Described
 from plaintree.table.target import Target
+from plaintree.tree.cutoffs import check_cutoff, check_has_positive, check_recall
 
 if TYPE_CHECKING:
     from plaintree.files.targets import TargetLook
@@ -22,9 +23,25 @@ class Job:
     test: Any = None  # A path or `Examples` to estimate on, in place of held-out rows.
     test_reading: dict[str, Any] = field(default_factory=dict)  # Where it differs from `reading`.
     runners_up: bool = False
+    cutoff: float | None = None
+    recall: float | None = None  # The cut-off is chosen to reach it on the held-out rows.
     # Chooses the learner for a file's target, from what it looks like.
     learner_for: Callable[["TargetLook"], Learner] | None = None
     progress: Callable[[str, float | None], None] = lambda stage, share: None
+
+    def __post_init__(self) -> None:
+        if self.cutoff is not None and self.recall is not None:
+            raise InputError("A recall chooses the cut-off. Give one or the other.")
+        if self.cutoff is not None:
+            check_cutoff(self.cutoff)
+        if self.recall is not None:
+            check_recall(self.recall)
+
+    def check(self, learner: Learner, target: Target) -> None:
+        """Refuse, before any learning, what does not suit the target."""
+        named = learner.positive_in(target)
+        if (self.cutoff, self.recall) != (None, None):
+            check_has_positive(target.classes, named, "A cut-off")
 
 
 @dataclass

@@ -18,7 +18,7 @@ from plaintree.judge.estimate import TEST_TABLE
 from plaintree.judge.folds import N_FOLDS, WITH_COPIES
 from plaintree.judge.scores import scorecard_for
 from plaintree.learn.counting import NodeSums
-from plaintree.learn.greedy import Greedy
+from plaintree.learn.greedy import Greedy, with_class_weights_apart
 from plaintree.learn.learner import Learner
 from plaintree.learn.moments import Placed, at_leaves, node_means
 from plaintree.scale.blocks import Block, Store, recoded_block
@@ -80,6 +80,7 @@ class Stored:
         self.view = View(columns, replace(target, name=roles.target))
         self.survey = found = survey(store, budget, self.view) if rewritten else found
         learner.review(self.view.columns, found.n_rows)
+        job.check(learner, self.view.target)
         class_rows = [found.class_rows[label] for label in classes]
         contents.columns, contents.target = self.view.columns, self.view.target
         contents.unlabelled, contents.weightless = found.unlabelled, found.weightless
@@ -103,6 +104,14 @@ class Stored:
 
     def fit(self) -> Tree:
         return self._fit(self.view, self.survey, self.contents.notes)
+
+    def count_blanks(self, at: int) -> int:
+        return self.survey.blanks[at]
+
+    def are_flags(self, columns: list[int]) -> np.ndarray:
+        return self.store.summarise(
+            "Counting", partial(_are_flags, self.view, columns), operator.and_
+        )
 
     def findings(self, tree: Tree, test: Iterable[Table] | None) -> Findings:
         """Without a test table, learn again without a fifth of the rows, and score those."""
@@ -146,6 +155,7 @@ class Stored:
             return self._fit_on_sample(view, found, min(most, _LARGEST_SAMPLE), notes)
         learner = cast(Greedy, learner)
         factors = learner.class_factors(view.target, found.class_totals())
+        has_weights = found.weighted
         view, found = self._weighted_by_class(view, found, factors)
         grower = StreamGrower(learner, self.store, self.budget, view, found)
         layout, tallies = grower.grow()
@@ -155,7 +165,8 @@ class Stored:
                 columns, view.target, layout, partial(self._means, view, found)
             )
         sums = _node_sums(tallies, grower.per_weight)
-        return learner.cut_back(learner.tree(columns, view.target, layout, sums))
+        tree = learner.tree(columns, view.target, layout, sums)
+        return learner.cut_back(with_class_weights_apart(tree, factors, has_weights))
 
     def _means(self, view: View, found: Survey, layout: Layout, deviance: bool = False) -> Means:
         def run_pass(summary: Callable[[Placed], Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -192,9 +203,8 @@ class Stored:
         per_weight = found.units_per_weight(view.target)
         selection = Selection(view, per_weight, layout, np.arange(len(layout)))
         ends = self.store.summarise("Counting", selection.tallies, operator.add)
-        counts, weights = _node_sums(layout.sum_up(ends), per_weight)
-        sums = NodeSums(counts, weights * learner.class_factors(view.target, weights[0]))
-        row_weight = 1.0 if found.whole_weights else weights[0].sum() / found.n_rows
+        sums = _node_sums(layout.sum_up(ends), per_weight)
+        row_weight = 1.0 if found.whole_weights else sums.weights[0].sum() / found.n_rows
         columns = with_blanks(view.columns, found.blanks)
         return learner.tree(columns, view.target, layout, sums, row_weight)
 
@@ -215,6 +225,13 @@ def _at_leaves(
     summary: Callable[[Placed], Any], layout: Layout, view: View, blocks: Iterator[Block]
 ) -> Any:
     return summary(at_leaves(layout, map(view, blocks)))
+
+
+def _are_flags(view: View, columns: list[int], blocks: Iterator[Block]) -> np.ndarray:
+    found = np.ones(len(columns), bool)
+    for table in map(view, blocks):
+        found &= table.are_flags(columns)
+    return found
 
 
 def _score_blocks(tree: Tree, view: View, blocks: Iterator[Block]) -> Any:

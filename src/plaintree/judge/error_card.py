@@ -11,7 +11,8 @@ from plaintree.table.roles import Examples, checked_weights
 from plaintree.table.training import Table
 from plaintree.tree import wording
 from plaintree.tree.error_estimate import ErrorEstimate, unexplained
-from plaintree.tree.findings import Z_95, Size
+from plaintree.tree.findings import Size
+from plaintree.tree.intervals import Z_95
 from plaintree.tree.model import Tree
 from plaintree.tree.scoring import Scoring
 

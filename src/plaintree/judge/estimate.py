@@ -8,12 +8,14 @@ import numpy as np
 
 from plaintree.judge.folds import Trials, trials_of
 from plaintree.judge.scores import scorecard_for
+from plaintree.judge.stability import stability
 from plaintree.learn.cart import Cart, CartRegression
 from plaintree.learn.learner import Learner
 from plaintree.table.training import Table
 from plaintree.tree import wording
+from plaintree.tree.class_estimate import Estimate, Lead
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Estimate, Findings, Size, sizes_text
+from plaintree.tree.findings import Findings, Size, sizes_text
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree
 
@@ -29,9 +31,10 @@ class SizeTable(tuple[Size, ...]):
     """Sizes, smallest first, that print as a table."""
 
     n_leaves: int | None = None
+    lead: Lead = "accuracy"
 
     def __repr__(self) -> str:
-        return sizes_text(self, self.n_leaves)
+        return sizes_text(self, self.n_leaves, self.lead)
 
 
 def estimate_and_sizes(
@@ -75,10 +78,11 @@ def _run(
     simple: Learner = Cart(criterion="entropy", max_leaf_nodes=2 * len(tree.classes) + 4, n_jobs=1)
     if tree.means:
         simple = CartRegression(max_leaf_nodes=_SUSPECT_LEAVES, n_jobs=1)
-    grew = False
+    grew, layouts = False, []
     for number, (train, held) in enumerate(trials):
         progress("Estimating accuracy", number / trials.count if trials.count > 1 else None)
         fitted, *others = learner.fit_sizes(train, sizes) if sizes or not is_test else [tree]
+        layouts.append(fitted.layout)
         grew |= bool(others) and others[-1].n_leaves > max(fitted.n_leaves, tree.n_leaves)
         on_one = {at: simple.fit(train.only([at])) for at in alone}
         for rows in held:
@@ -94,13 +98,13 @@ def _run(
     lines = [card.size(size) for size, card in zip(sizes, cards, strict=True)]
     smaller, larger = lines[:-1], lines[-1:] if grew else []
     table = SizeTable([*smaller, own.size(tree.n_leaves), *larger] * bool(sizes))
-    table.n_leaves = tree.n_leaves
+    table.n_leaves, table.lead = tree.n_leaves, Findings(estimate).lead
     cautions = (
         *estimate.cautions,
         *_leaks(tree, estimate, {at: card.error for at, card in alone.items()}),
         *_copies(estimate),
     )
-    return Findings(replace(estimate, cautions=cautions), table)
+    return Findings(replace(estimate, cautions=cautions), table, (), stability(tree, layouts))
 
 
 def _suspects(tree: Tree) -> list[int]:

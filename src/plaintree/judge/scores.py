@@ -11,45 +11,83 @@ from plaintree.table.roles import Examples, checked_weights
 from plaintree.table.target import Target, check_class_count
 from plaintree.table.training import Table
 from plaintree.tree import wording
-from plaintree.tree.findings import Estimate, Size
+from plaintree.tree.class_estimate import Cost, Estimate, weighted_accuracy
+from plaintree.tree.findings import Size
 from plaintree.tree.model import Tree
+from plaintree.tree.outcomes import best_other
+from plaintree.tree.ranking import ACTUAL, Ranking, merged_levels
 from plaintree.tree.scoring import Scoring
 from plaintree.values import as_category
 
 
 class Scorecard:
-    """A confusion matrix, for a tree or its like in each fold. It is filled a batch at a time."""
+    """A confusion matrix and the levels of probability, for a tree or its like in each fold.
+
+    It is filled a batch at a time.
+    """
 
     def __init__(self, tree: Tree) -> None:
-        self.classes = list(
-            tree.outcomes.stored_classes
-        )  # Then any that only the scored rows have.
+        outcomes = tree.by_class
+        self.classes = list(outcomes.stored_classes)  # Then any that only the scored rows have.
         self.n_rows = 0
-        self._n_learned, self._costs = len(tree.classes), tree.outcomes.costs
+        self._n_learned, self._costs = len(tree.classes), outcomes.costs
+        self._positive, self._factors = outcomes.positive, outcomes.class_weights
         self._confusion = np.zeros((self._n_learned, self._n_learned))
+        self._levels = np.empty((0, 4))
+        self._squared_errors = 0.0
 
     def add_table(self, tree: Tree, table: Table, n_jobs: int | None = None) -> None:
         """Rows that are encoded with the tree's columns."""
-        predicted = Scoring(tree, table.matrix, n_jobs=n_jobs).labels()
-        self._add(table.target, table.labels, predicted, table.weights)
+        scoring = Scoring(tree, table.matrix, n_jobs=n_jobs)
+        self._add(scoring, table.target, table.labels, table.weights)
 
     def add(self, scoring: Scoring, rows: Examples) -> None:
-        predicted = scoring.labels()
-        weights = checked_weights(rows.weights, len(predicted))
-        self._add(*Target.of(rows.y, len(predicted)), predicted, weights)
+        weights = checked_weights(rows.weights, len(scoring.matrix))
+        self._add(scoring, *Target.of(rows.y, len(scoring.matrix)), weights)
 
     def merge(self, other: Self) -> Self:
-        places = self._places(Target(tuple(other.classes)))
+        places, levels = self._places(Target(tuple(other.classes))), other._levels.copy()
         self._confusion[np.ix_(places, places)] += other._confusion
+        levels[:, ACTUAL] = places[levels[:, ACTUAL].astype(int)]
+        self._add_levels(levels)
         self.n_rows += other.n_rows
+        self._squared_errors += other._squared_errors
         return self
 
     def _add(
-        self, target: Target, labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
+        self, scoring: Scoring, target: Target, labels: np.ndarray, weights: np.ndarray | None
     ) -> None:
-        actual = self._places(target)[labels]
-        np.add.at(self._confusion, (actual, predicted), 1.0 if weights is None else weights)
+        actual, outcomes = self._places(target)[labels], scoring.tree.by_class
         self.n_rows += len(actual) if weights is None else int(np.count_nonzero(weights))
+        if scoring.tree.blends:
+            answer, probabilities = np.arange(len(actual)), scoring.probabilities()
+            predicted, weights = (
+                scoring.labels(),
+                np.ones(len(actual)) if weights is None else weights,
+            )
+        else:  # Rows of one leaf and class are scored as one.
+            kinds, place = np.unique(scoring.leaves() * len(self.classes) + actual, False, True)
+            answer, actual = np.divmod(kinds, len(self.classes))
+            weights, probabilities = np.bincount(place, weights), outcomes.probabilities
+            predicted = outcomes.labels[answer]
+        np.add.at(self._confusion, (actual, predicted), weights)
+        if self._positive is None:
+            is_learned = actual < self._n_learned
+            right = probabilities[answer, actual * is_learned] * is_learned
+            errors = np.einsum("ij,ij->i", probabilities, probabilities)[answer] - 2 * right + 1
+        else:
+            chances = probabilities[answer, self._positive]
+            errors = (chances - (actual == self._positive)) ** 2
+            if scoring.tree.blends:
+                otherwise = best_other(probabilities, self._positive)
+            else:
+                otherwise = replace(outcomes, named_positive=self._positive).other_labels()[answer]
+            self._add_levels(np.c_[chances, actual, otherwise, weights][weights > 0])
+        self._squared_errors += float((weights * errors).sum())
+
+    def _add_levels(self, levels: np.ndarray) -> None:
+        if len(levels):
+            self._levels = merged_levels(np.concatenate([self._levels, levels]))
 
     def _places(self, target: Target) -> np.ndarray:
         """Each class's place in `classes`, which grows to hold new ones."""
@@ -73,30 +111,61 @@ class Scorecard:
             return None
         return float((self._confusion * self._all_costs()).sum() / self._confusion.sum())
 
+    @property
+    def _brier(self) -> float:
+        return max(0.0, self._squared_errors / float(self._confusion.sum()))
+
+    @property
+    def _class_weights(self) -> tuple[float, ...]:
+        new = [1.0] * (len(self.classes) - self._n_learned)
+        return () if self._factors is None else (*self._factors.tolist(), *new)
+
+    def _ranking(self) -> Ranking | None:
+        return None if self._positive is None else Ranking.of(self._levels, self._positive)
+
     def size(self, leaves: int) -> Size:
-        return Size(leaves, self.error, self.cost)
+        ranking, weights = self._ranking(), self._class_weights
+        return Size(
+            leaves,
+            self.error,
+            self.cost,
+            auc=ranking.auc if ranking else None,
+            brier=self._brier,
+            weighted_error=1 - weighted_accuracy(self._confusion, weights) if weights else None,
+        )
 
     def estimate(self, method: str, tree: Tree, n_independent: int | None = None) -> Estimate:
         if not self.n_rows:
             raise InputError("There are no labelled rows to score.")
-        totals = self._confusion.sum(axis=1)
-        shares, cheapest = totals / totals.sum(), None
-        if self._costs is not None:
-            cheapest = float((shares @ self._all_costs())[: self._n_learned].min())
-        confusion = tuple(map(tuple, self._confusion.tolist()))
-        classes, baseline = tuple(self.classes), float(shares.max())
-        score = Estimate(
+        totals, classes = self._confusion.sum(axis=1), tuple(self.classes)
+        found = Estimate(
             method,
             classes,
-            confusion,
+            tuple(map(tuple, self._confusion.tolist())),
             self.n_rows,
-            baseline,
-            self.cost,
-            cheapest,
-            (),
-            n_independent,
+            baseline=float(totals.max() / totals.sum()),
+            cautions=tuple(self._new_classes(totals)),
+            n_independent=n_independent,
+            class_weights=self._class_weights,
+            objective=tree.by_class.objective,
+            positive=None if self._positive is None else classes[self._positive],
+            cutoff=tree.cutoff,
+            brier=self._brier,
+            ranking=self._ranking(),
         )
-        return replace(score, cautions=(*_no_better(score, tree), *self._new_classes(totals)))
+        if self._costs is not None:
+            always = (totals / totals.sum() @ self._all_costs())[: self._n_learned]
+            unusual = np.argwhere(self._costs != 1 - np.eye(self._n_learned)).tolist()
+            found = replace(
+                found,
+                cost=self.cost,
+                baseline_cost=float(always.min()),
+                cheapest_answer=classes[always.argmin()],
+                costs=tuple(
+                    Cost(classes[a], classes[b], self._costs.item(a, b)) for a, b in unusual
+                ),
+            )
+        return found.judged()
 
     def _all_costs(self) -> np.ndarray:
         costs = 1.0 - np.eye(len(self.classes))
@@ -113,21 +182,3 @@ class Scorecard:
 
 def scorecard_for(tree: Tree) -> Scorecard | ErrorCard:
     return ErrorCard(tree) if tree.means else Scorecard(tree)
-
-
-def _no_better(score: Estimate, tree: Tree) -> list[str]:
-    if score.cost is not None and score.baseline_cost is not None:
-        if score.cost < score.baseline_cost * (1 - 1e-9):
-            return []
-        return ["The tree is no better than always giving the cheapest answer."]
-    if score.interval[0] > score.baseline:
-        return []
-    verdict = "The tree is no better than always guessing the commonest class"
-    if score.accuracy > score.baseline + 1e-9:
-        return [f"{verdict}, as far as {wording.counted(score.n_rows, 'row')} can show."]
-    if tree.depth and len(set(tree.labels[tree.rule_leaves].tolist())) == 1:
-        return [f"{verdict}. Its probabilities may still rank the rows."]
-    recalls = [share for share in score.recall if share is not None]
-    if (mean := sum(recalls) / len(recalls)) > 1 / len(recalls) + 0.1:
-        return [f"{verdict}, in accuracy. Its mean recall per class is {wording.percent(mean)}."]
-    return [f"{verdict}."]

@@ -1,8 +1,8 @@
 """The default learner: a small tree, shaped with a forest's help and filled by the real rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from plaintree.learn.guided.goal import Goal
 from plaintree.learn.guided.labelling import cost_matrix, smoothed_outcomes
 from plaintree.learn.guided.settle import settled
 from plaintree.learn.guided.synthetic import with_synthetic_rows
-from plaintree.learn.learner import Learner, as_rows, is_count
+from plaintree.learn.learner import Classifying, Learner, as_rows, is_count
 from plaintree.learn.pruning import worth_keeping
 from plaintree.schema import with_blanks
 from plaintree.table.target import Target
@@ -22,7 +22,7 @@ from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import Outcomes
+from plaintree.tree.outcomes import Objective, Outcomes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +57,16 @@ class Guided(Learner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Auto(Guided):
+class Auto(Guided, Classifying):
+    objective: Objective = "error"
     class_weight: Any = None
     costs: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(
+            "objective", "'error' or 'probability'", lambda name: name in get_args(Objective)
+        )
 
     def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """The sizes share the forest and the growing."""
@@ -76,7 +83,9 @@ class Auto(Guided):
         self, target: Target, layout: Layout, sums: NodeSums, row_weight: float
     ) -> Outcomes:
         costs = cost_matrix(self.costs, target) if self.costs else None
-        return smoothed_outcomes(target, layout, sums, costs, row_weight)
+        factors = self.class_factors(target, sums.weights[0])
+        outcomes = smoothed_outcomes(target, layout, sums, costs, factors, row_weight)
+        return replace(outcomes, objective=self.objective)
 
 
 class _SharedWork:
@@ -86,14 +95,14 @@ class _SharedWork:
         real = distinct_rows(table)
         self.learner, self.table, totals = learner, table, real.class_totals()
         self.columns = with_blanks(table.columns, np.isnan(real.matrix).any(axis=0))
-        self.factors = learner.class_factors(table.target, totals)
+        factors = learner.class_factors(table.target, totals)
         costs = cost_matrix(learner.costs, table.target)
         least = as_rows(learner.min_samples_leaf, totals.sum())
         self.least_weight = float(least) if least > 1 else 0.0
 
         rng = learner.generator()
         rows, real_share = with_synthetic_rows(without_identifiers(real), rng, workers)
-        goal = Goal.of(totals, self.factors, costs, real_share)
+        goal = Goal.of(totals, factors, costs, real_share)
         self.shaper = ClassShaper(rows, goal, learner.max_depth, self.least_weight, workers)
 
     def tree(self, max_leaves: int | None) -> Tree:
@@ -105,5 +114,5 @@ class _SharedWork:
         # A test that only the synthetic rows wanted would be a riddle to the reader.
         splits = worth_keeping(layout, goal.node_losses(weights * goal.emphasis), goal.price)
         layout, kept = layout.pruned(splits)
-        weighted = NodeSums(counts[kept], weights[kept] * self.factors * self.row_weight)
+        weighted = NodeSums(counts[kept], weights[kept] * self.row_weight)
         return self.learner.tree(self.columns, table.target, layout, weighted, self.row_weight)

@@ -11,7 +11,7 @@ from plaintree.kernel import kernel
 from plaintree.learn.c45_pruning import collapse, prune, with_every_branch
 from plaintree.learn.counting import NodeSums, blended_sums
 from plaintree.learn.grower import Chooser, Grower, Level, Units, to_units
-from plaintree.learn.learner import Learner, is_amount, is_count
+from plaintree.learn.learner import Classifying, is_amount, is_count
 from plaintree.learn.records import FLAG_BITS, NEW_VALUE, NONE, LevelArrays, SearchSettings
 from plaintree.learn.thresholds import between
 from plaintree.table.target import Target
@@ -29,7 +29,7 @@ _NEAR_AVERAGE = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
-class C45(Learner):
+class C45(Classifying):
     algorithm = "c45"
     many_way = doubts_many_values = True
 

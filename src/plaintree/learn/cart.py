@@ -9,7 +9,7 @@ import numpy as np
 
 from plaintree.learn.greedy import Greedy
 from plaintree.learn.grower import Chooser, Level, Units, first_best, numeric_settings, rounding_tie
-from plaintree.learn.learner import as_rows, is_amount
+from plaintree.learn.learner import Classifying, as_rows, is_amount
 from plaintree.learn.pruning import worth_keeping
 from plaintree.learn.records import NONE, SearchSettings
 from plaintree.learn.tallies import CRITERION_NAMES, GINI, POISSON
@@ -87,7 +87,7 @@ class _Cart(Greedy):
 
     def cut_back(self, tree: Tree) -> Tree:
         if self.max_leaf_nodes:
-            gains = impurity_decrease(tree, self.impurity) / tree.totals[0]
+            gains = impurity_decrease(tree, self.impurity) / tree.outcomes.fitted_weights[0].sum()
             tree = tree.pruned(_best_first(tree.layout, gains, self.max_leaf_nodes))
         if self.ccp_alpha:
             tree = tree.pruned(worth_keeping(tree.layout, self.node_costs(tree), self.ccp_alpha))
@@ -95,11 +95,11 @@ class _Cart(Greedy):
 
     def node_costs(self, tree: Tree) -> np.ndarray:
         """Each node's impurity times its share of the weight, which pruning trades for size."""
-        return tree.outcomes.impurities(self.impurity) / tree.totals[0]
+        return tree.outcomes.impurities(self.impurity) / tree.outcomes.fitted_weights[0].sum()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cart(_Cart):
+class Cart(_Cart, Classifying):
     criteria = ("gini", "entropy", "log_loss")
 
     criterion: str = "gini"

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from plaintree.learn.counting import grown_sums
 from plaintree.learn.grower import Chooser, Grower, Units, first_best, units_of
 from plaintree.learn.learner import Learner
@@ -29,7 +31,8 @@ class Greedy(Learner):
         self.require_limit("max_depth", 1)
 
     def fit(self, table: Table) -> Tree:
-        table = table.weighted_by_class(self.class_factors(table.target, table.class_totals()))
+        factors = self.class_factors(table.target, table.class_totals())
+        has_weights, table = table.weights is not None, table.weighted_by_class(factors)
         units = units_of(table)
         with self.workers(table.matrix.size) as workers:
             grower = Grower(table, units, self.settings(len(table), units), workers)
@@ -37,7 +40,8 @@ class Greedy(Learner):
             layout, columns = grower.layout(readable_placer(table)), grower.columns()
             if table.target.task == "classification":
                 sums = grown_sums(layout, grower, units)
-                return self.cut_back(self.tree(columns, table.target, layout, sums))
+                tree = self.tree(columns, table.target, layout, sums)
+                return self.cut_back(with_class_weights_apart(tree, factors, has_weights))
             del grower  # Its memory is needed.
             find = partial(table_means, table=table, workers=workers)
             return self.with_means(columns, table.target, layout, find)
@@ -69,3 +73,12 @@ class Greedy(Learner):
     def cut_back(self, tree: Tree) -> Tree:
         """Apply the parameters that need the whole tree."""
         return tree
+
+
+def with_class_weights_apart(tree: Tree, factors: np.ndarray, has_weights: bool) -> Tree:
+    """The rows get their own weights back. The probabilities stay as scikit-learn has them."""
+    if tree.means or (factors == 1).all():
+        return tree
+    weights = tree.weights / np.where(factors > 0, factors, 1) if has_weights else tree.counts
+    apart = replace(tree.by_class, weights=weights, class_weights=factors, are_scores=True)
+    return replace(tree, outcomes=apart)

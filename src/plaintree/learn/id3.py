@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from plaintree.learn.greedy import Greedy
 from plaintree.learn.grower import Units, rounding_tie
+from plaintree.learn.learner import Classifying
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import ENTROPY
 from plaintree.schema import Column
@@ -15,7 +16,7 @@ _MANY_VALUES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Id3(Greedy):
+class Id3(Greedy, Classifying):
     algorithm = "id3"
     many_way = all_categorical = True
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
@@ -71,6 +71,10 @@ class Learner:
         """The criterion by which its columns' importance is measured."""
         return "entropy"
 
+    def positive_in(self, target: Target) -> int | None:
+        """The position of the class of interest, if one was named."""
+        return None
+
     def class_factors(self, target: Target, totals: np.ndarray) -> np.ndarray:
         return np.ones(len(totals))
 
@@ -95,6 +99,8 @@ class Learner:
             return Tree(self.algorithm, columns, layout, sums, target.name)
         layout, sums = with_level_sets(layout, sums, columns, self.many_way)
         outcomes = self.outcomes(target, layout, sums, row_weight)
+        if (positive := self.positive_in(target)) is not None:
+            outcomes = replace(outcomes, named_positive=positive)
         return Tree(self.algorithm, columns, layout, outcomes, target.name, self.many_way)
 
     def workers(self, cells: int) -> Workers:
@@ -111,6 +117,14 @@ class Learner:
     def require_rows(self, name: str, least: int) -> None:
         expected = f"a whole number from {least} up, or a share of the rows between 0 and 1"
         self.require(name, expected, lambda value: is_count(value, least) or is_share(value))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifying(Learner):
+    positive: Any = None
+
+    def positive_in(self, target: Target) -> int | None:
+        return None if self.positive is None else target.position(self.positive, "positive")
 
 
 def is_count(value: Any, least: int) -> bool:

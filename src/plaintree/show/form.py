@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from plaintree.schema import Column
-from plaintree.show.outline import ROOT, branches_of
+from plaintree.show.outline import ROOT, Branch, branches_of, sized, tally
 from plaintree.tree import wording
 from plaintree.tree.conditions import MARK
 from plaintree.tree.means import Means
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import CLASS_TIE
+from plaintree.tree.notes import decision_note
+from plaintree.tree.outcomes import CLASS_TIE, least_passing
 from plaintree.tree.scoring import SHARE_TIE
 from plaintree.values import ELAPSED
 
@@ -27,7 +28,13 @@ def fields_of(tree: Tree) -> list[dict[str, Any]]:
     layout = tree.layout
     owners = np.repeat(layout.column, layout.n_routes)
     return [
-        {"column": at, **_field(tree.columns[at], set(layout.route_code[owners == at].tolist()))}
+        # A phone's keypad may have no minus sign, so it is asked for only where none is needed.
+        {
+            "column": at,
+            "keypad": tree.columns[at].kind == "number"
+            and not (layout.threshold[layout.column == at] < 0).any(),
+            **_field(tree.columns[at], set(layout.route_code[owners == at].tolist())),
+        }
         for at in dict.fromkeys(layout.column[~layout.is_leaf].tolist())
     ]
 
@@ -57,13 +64,16 @@ def _field(column: Column, routed: set[int]) -> dict[str, Any]:
 def model_of(tree: Tree) -> dict[str, Any]:
     layout = tree.layout
     words, shown_as = [""] * len(layout), list(range(len(layout)))
+    for node in np.flatnonzero(tree.is_other).tolist():
+        column = tree.columns[layout.column[layout.parent[node]]]
+        words[node] = f"{wording.title(column)} is any other value"
     waiting = [ROOT]
     while waiting:
         for branch in branches_of(tree, waiting.pop()):
             waiting.append(branch)
-            words[branch.node] = branch.words(limit=12).removesuffix(f" {MARK}")
+            said = branch.words(limit=12).removesuffix(f" {MARK}")
             for child in branch.nodes:
-                shown_as[child] = branch.node
+                words[child], shown_as[child] = said, branch.node
     return {
         "opening": f"{wording.inert(tree.target)} = " if tree.target else "",
         **(_numbers(tree.means) if tree.means else _classes(tree)),
@@ -78,6 +88,9 @@ def model_of(tree: Tree) -> dict[str, Any]:
         "routes": {node: layout.routes(node) for node in np.flatnonzero(layout.n_routes).tolist()},
         "share": np.nan_to_num(tree.shares).tolist() if tree.blends else [],
         "rule": tree.rule_numbers.tolist(),
+        "observed": {
+            leaf: sized(tree, tally(tree, Branch((leaf,)))) for leaf in tree.rule_leaves.tolist()
+        },
         "words": words,
         "shownAs": shown_as,
         "elapsed": ELAPSED.replace("(?P<", "(?<"),
@@ -96,6 +109,10 @@ def _classes(tree: Tree) -> dict[str, Any]:
     return {
         "classes": [wording.label(name) for name in tree.classes],
         "label": tree.labels.tolist(),
+        "positive": tree.outcomes.positive,
+        "cutoff": None if tree.cutoff is None else least_passing(tree.cutoff),
+        "chanceName": "class-weighted score" if tree.by_class.are_scores else "probability",
+        "decision": decision_note(tree),
         "firstChance": np.searchsorted(leaves, np.arange(len(layout) + 1)).tolist(),
         "chanceClass": classes.tolist(),
         "chance": tree.probabilities[leaves, classes].tolist(),

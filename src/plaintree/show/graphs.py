@@ -2,8 +2,8 @@
 
 import re
 
-from plaintree.show.scene import COLOURS, Item, chosen_scene, legend
-from plaintree.tree import wording
+from plaintree.show.outline import sized
+from plaintree.show.scene import Item, chosen_scene, class_colours, legend, paled
 from plaintree.tree.model import Tree
 from plaintree.tree.rules import outcome
 from plaintree.typeset import shorten, wrap
@@ -70,34 +70,21 @@ def _name(item: Item) -> str:
 
 def _caption(tree: Tree, item: Item) -> list[str]:
     end = item.tally
+    size = sized(tree, end)
     if item.children:
-        return [item.test]
-    size = wording.rows(end.rows, end.weight)
-    if means := tree.means:
-        size += f": mean {means.text(means.mean[end.node])}, std {means.text(means.std[end.node])}"
-        if item.is_leaf:
-            return [outcome(tree, tree.prediction_at(end.node)), f"rule {end.rules}", size]
-        return [f"{item.test} ...", f"{item.n_rules:,} rules, folded", size]
-    answer = outcome(tree, tree.classes[end.label])
-    share = wording.percent(end.shares[end.label])
+        return [item.test, size]
+    if tree.means:
+        size += f", std {tree.means.text(tree.means.std[end.node])}"
     if not item.is_leaf:
-        return [
-            f"{item.test} ...",
-            f"{item.n_rules:,} rules, folded",
-            f"{size}: {wording.share_of(end.shares[end.label], tree.classes[end.label])}",
-        ]
-    rules = (
-        end.rules if end.rules.endswith("rules") else f"rule{'s' * (item.n_rules > 1)} {end.rules}"
-    )
-    return [answer, f"{rules}: {share} of {size}" if end.rows else f"{rules}: no rows"]
+        return [f"{item.test} ...", f"{item.n_rules:,} rules, folded", size]
+    rules = f"rule{'s' * (item.n_rules > 1)} " * (not end.rules.endswith("rules")) + end.rules
+    return [outcome(tree, tree.prediction_at(end.node)), rules, size]
 
 
 def _tint(tree: Tree, item: Item) -> str:
-    """A leaf's class colour, paled so that black text shows on it; empty if it has none."""
-    if not item.is_leaf or not 0 < len(tree.classes) <= len(COLOURS):
-        return ""
-    channels = bytes.fromhex(COLOURS[item.tally.label][1:])
-    return "#" + bytes(round(0.35 * channel + 0.65 * 255) for channel in channels).hex()
+    """A leaf's class colour; empty if it has none."""
+    colours = class_colours(tree) if item.is_leaf else []
+    return paled(colours[item.tally.label]) if colours else ""
 
 
 def _dot_text(lines: list[str]) -> str:

@@ -7,21 +7,26 @@ import numpy as np
 
 from plaintree.show import markup
 from plaintree.show.markup import FAINT, INK, MUTED, bold_width, box, fitted, text, tooltip
-from plaintree.show.outline import CLASS_COLUMNS, is_weighted, mean_figures
-from plaintree.show.scene import COLOURS, Item
+from plaintree.show.outline import Figures, Tally, mean_figures
+from plaintree.show.scene import ACCENT_INK, COLOURS, Item, class_colours
 from plaintree.tree import wording
 from plaintree.tree.means import Means
 from plaintree.tree.model import Tree
+from plaintree.tree.notes import is_weighted
 
-_GAP, _BAR, _SWATCH, _NAME_ROOM = 14, 72, 15, 190
+_GAP, _BAR, _SWATCH, _NAME_ROOM = 14, 60, 15, 190
+_NOTE_LINE = 19
 _SCALE, _BAND = 170, COLOURS[4]
 _RIGHT, _BOLD, _QUIET = ' text-anchor="end"', ' font-weight="bold"', f' fill="{MUTED}"'
+
+_ACCENTED = f' fill="{ACCENT_INK}"'
 
 
 class _Cell(NamedTuple):
     words: str
     style: str = _RIGHT
     colour: str = ""  # Of a swatch before the words.
+    rivals: tuple[str, ...] = ()  # What it must not be taken for, if it is cut short.
 
 
 class LeafTable(ABC):
@@ -60,7 +65,7 @@ class LeafTable(ABC):
     def _line(self, cells: list[_Cell]) -> str:
         parts, left = [], 0.0
         for cell, across in zip(cells, self._widths, strict=True):
-            words, x = _fitted(cell.words), left + across if _RIGHT in cell.style else left
+            words, x = _fitted(cell), left + across if _RIGHT in cell.style else left
             if cell.colour and _RIGHT in cell.style:
                 parts.append(swatch(x - markup.width(words) - _SWATCH, 0, cell.colour))
             elif cell.colour:
@@ -73,70 +78,106 @@ class LeafTable(ABC):
 
 class ClassTable(LeafTable):
     def __init__(self, tree: Tree, items: list[Item]) -> None:
-        self._names = [wording.label(name) for name in tree.classes]
-        self._few = len(self._names) <= CLASS_COLUMNS
-        self._colours = COLOURS[: len(self._names)] if len(self._names) <= len(COLOURS) else ()
+        self._names, self._positive = (
+            tuple(map(wording.label, tree.classes)),
+            tree.outcomes.positive,
+        )
+        self._colours, self._figures = class_colours(tree), Figures(tree)
         self._weighted = is_weighted(tree)
+        by_class = self._positive is None and not self._figures.follows_prediction
+        figures = self._figures.of(items[0].tally)
         heading = [
             _Cell("rule"),
             _Cell(wording.inert(tree.target or "prediction"), ""),
-            _Cell("share"),
-            _Cell(""),  # The bar.
             _Cell("rows"),
+            _Cell(""),  # The bar.
             *[_Cell("weight")] * self._weighted,
-            *(map(_Cell, self._names, [_RIGHT] * CLASS_COLUMNS, COLOURS) if self._few else ()),
-            *[_Cell("in other classes", "")] * (not self._few),
+            *(
+                _Cell(
+                    one.heading,
+                    _RIGHT + _ACCENTED * one.is_rate,
+                    self._colours[at] if by_class else "",
+                    self._names,
+                )
+                for at, one in enumerate(figures)
+            ),
+            *[_Cell("in other classes", "")] * self._figures.follows_prediction,
         ]
         super().__init__(heading, items, _BAR)
 
     def key(self) -> list[tuple[str, str]]:
         if not self._colours:
             return [(COLOURS[0], "the predicted class"), (FAINT, "other classes")]
-        return [] if self._few else list(zip(self._colours, self._names, strict=True))
+        if self._positive is None and not self._figures.follows_prediction:
+            return []
+        if len(self._names) > len(COLOURS) and self._positive is not None:
+            return [
+                (self._colours[self._positive], self._names[self._positive]),
+                (self._colours[self._positive - 1], "other classes"),
+            ]
+        return list(zip(self._colours, self._names, strict=True))
 
     def _cells_of(self, item: Item) -> list[_Cell]:
         end = item.tally
-        name, quiet = self._names[end.label], "" if end.rows else _QUIET
+        quiet = "" if end.rows else _QUIET
+        style = (quiet or _BOLD) if item.is_leaf else _QUIET + ' font-style="italic"'
         colour = self._colours[end.label] if self._colours else ""
-        if item.is_leaf:
-            answer = _Cell(name, quiet or _BOLD, colour)
-        else:
-            answer = _Cell(name, _QUIET + ' font-style="italic"', colour)
-        figures = [end.rows, *[end.weight] * self._weighted, *end.counts * self._few]
-        cells = [
+        return [
             _Cell(end.rules, _RIGHT + _QUIET),
-            answer,
-            _Cell(wording.percent(end.shares[end.label]), _RIGHT + quiet),
+            _Cell(self._names[end.label], style, colour, self._names),
+            _Cell(wording.amount(end.rows), _RIGHT + quiet),
             _Cell(""),
-            *(_Cell(wording.amount(n), _RIGHT + ("" if n else _QUIET)) for n in figures),
+            *[_Cell(wording.amount(end.weight), _RIGHT + quiet)] * self._weighted,
+            *(
+                _Cell(one.text, _RIGHT + (quiet or (_ACCENTED + _BOLD) * one.is_rate))
+                for one in self._figures.of(end, item.is_leaf)
+            ),
+            *([self._others(item)] if self._figures.follows_prediction else []),
         ]
-        return cells if self._few else [*cells, _Cell(self._others(item), _QUIET)]
 
-    def _others(self, item: Item) -> str:
+    def _others(self, item: Item) -> _Cell:
         end = item.tally
         others = sorted((-n, at) for at, n in enumerate(end.counts) if n and at != end.label)
         if not others:
-            return ""
+            return _Cell("")
         count, at = others[0]
-        words = f"{fitted(self._names[at], _NAME_ROOM - 80)}: {wording.amount(-count)}"
+        words = f"{fitted(self._names[at], _NAME_ROOM - 60, self._names)}: {wording.amount(-count)}"
         rest = -sum(count for count, _ in others[1:])
-        return f"{words}, rest: {wording.amount(rest)}" if rest else words
+        words += f", rest: {wording.amount(rest)}" * bool(rest)
+        return _Cell(words, _QUIET, rivals=(words + words,))  # It is cut no further.
 
     def _bar(self, item: Item, left: float) -> str:
         end = item.tally
-        if self._colours:
-            pieces = list(zip(end.shares, self._colours, strict=True))
-        else:
-            pieces = [(end.shares[end.label], COLOURS[0]), (1 - end.shares[end.label], FAINT)]
-        parts = []
-        for share, colour in pieces:
-            if share > 0:
-                parts.append(box(left, -6, max(_BAR * share, 0.5), 12, colour))
-                left += _BAR * share
         held = [(name, n) for name, n in zip(self._names, end.counts, strict=True) if n]
         tip = ", ".join(f"{name}: {wording.amount(n)}" for name, n in held[:30])
-        faded = "" if end.rows else ' opacity="0.35"'
-        return f"<g{faded}>{tooltip(tip or 'No training rows came here.')}{''.join(parts)}</g>"
+        bar = rate_bar(end, self._colours, self._positive, left, -6, _BAR, 12)
+        return f"<g>{tooltip(tip or 'No training rows came here.')}{bar}</g>"
+
+
+def rate_bar(
+    end: Tally,
+    colours: list[str],
+    positive: int | None,
+    x: float,
+    y: float,
+    across: float,
+    down: float,
+) -> str:
+    """The observed rates. That of the class of interest comes first, so that bars compare."""
+    if not end.rows:
+        return ""
+    if not colours:
+        pieces = {COLOURS[0]: end.rates[end.label], FAINT: 1 - end.rates[end.label]}
+    else:
+        pieces = dict.fromkeys([colours[positive or 0], *colours], 0.0)
+        for colour, rate in zip(colours, end.rates, strict=True):
+            pieces[colour] += rate
+    parts = []
+    for colour, share in pieces.items():
+        if share > 0:
+            parts.append(box(x, y, max(across * share, 0.5), down, colour))
+            x += across * share
+    return "".join(parts)
 
 
 class MeanTable(LeafTable):
@@ -201,10 +242,25 @@ def swatch(x: float, y: float, colour: str) -> str:
     return box(x, y - 5, 10, 10, colour, ' rx="2"')
 
 
-def _fitted(words: str) -> str:
-    return fitted(words, _NAME_ROOM + 40)
+def _fitted(cell: _Cell) -> str:
+    return fitted(cell.words, _NAME_ROOM + 40, cell.rivals)
 
 
 def _cell_width(cell: _Cell) -> float:
     measure = bold_width if _BOLD in cell.style else markup.width
-    return measure(_fitted(cell.words)) + _SWATCH * bool(cell.colour)
+    return measure(_fitted(cell)) + _SWATCH * bool(cell.colour)
+
+
+def footer(key: list[tuple[str, str]], lines: list[str], left: float) -> tuple[str, float, float]:
+    """A key to the colours, and notes beneath it; with their right edge and their height."""
+    parts, x, y, right = [], left, 10.0, 0.0
+    for colour, meaning in key:
+        words = fitted(meaning, 160, [name for _, name in key])
+        parts += [swatch(x, 20, colour), text(words, x + 15, 24, whole=meaning)]
+        x = right = x + markup.width(words) + 30
+        y = 26
+    for line in lines:
+        y += _NOTE_LINE
+        parts.append(text(line, left, y))
+        right = max(right, left + markup.width(line))
+    return "".join(parts), right, y if parts else 0

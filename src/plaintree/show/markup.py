@@ -1,12 +1,15 @@
 """Pieces of SVG. All of a user's text goes into a picture through `text` or `tooltip`."""
 
+import re
 import unicodedata
+from collections.abc import Collection
 from functools import cache
 from html import escape
 
 from plaintree.typeset import cells, shorten
 
 INK, MUTED, FAINT = "#1f2328", "#59636e", "#d1d9e0"
+EDGE = "#b6c2cf"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 SIZE = 13
 
@@ -47,8 +50,23 @@ def bold_width(words: str) -> float:
     return 1.1 * width(words)
 
 
-def fitted(words: str, room: float) -> str:
-    return words if width(words) <= room else shorten(words, room, width)
+def fitted(words: str, room: float, others: Collection[str] = ()) -> str:
+    return shorten(words, room, width, others)
+
+
+def opening(across: float, down: float, about: str, more: str = "") -> str:
+    """The start of a picture. Its own background keeps it legible on a dark page."""
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{across}" height="{down}" '
+        f'viewBox="0 0 {across} {down}" font-family="{FONT}" font-size="{SIZE}" fill="{INK}" '
+        f'aria-label="{escape(about)}"{more}>\n'
+        '<rect width="100%" height="100%" rx="8" fill="#fff"/>'
+    )
+
+
+def size_of(svg: str) -> tuple[int, int]:
+    across, down = re.findall(r'width="(\d+)" height="(\d+)"', svg[:200])[0]
+    return int(across), int(down)
 
 
 def tooltip(words: str) -> str:

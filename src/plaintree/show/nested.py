@@ -28,7 +28,7 @@ def to_dict(tree: Tree) -> Any:
 def _key(branch: Branch) -> Any:
     """A lone category as itself, missing alone as None, and anything else as its condition."""
     assert branch.condition is not None
-    column, codes = branch.condition.column, branch.arriving
+    column, codes = branch.condition.column, sorted(branch.condition.arriving or ())
     missing = branch.condition.missing and column.had_missing
     if column.kind != "category":
         words = condition_text(replace(branch.condition, missing=missing), named=False)

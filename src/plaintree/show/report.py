@@ -2,69 +2,92 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
-from plaintree.show.error_plot import error_plot
 from plaintree.show.form import fields_of, model_of
-from plaintree.show.outline import is_weighted, mean_figures
-from plaintree.show.scene import COLOURS, WHOLE_LEAVES, Item, overview
+from plaintree.show.markup import size_of
+from plaintree.show.pages import page_file, render
+from plaintree.show.plots import calibration_plot, error_plot, gains_chart
+from plaintree.show.rule_table import BUSIEST, rule_table
+from plaintree.show.scene import Item, overview
+from plaintree.show.slide import to_slide
 from plaintree.show.svg import foldable_svg
-from plaintree.tree import findings, wording
-from plaintree.tree.conditions import MARK, Strays, condition_text
+from plaintree.tree import class_estimate, findings, wording
+from plaintree.tree.class_estimate import Estimate, Measure
+from plaintree.tree.conditions import condition_text
 from plaintree.tree.error_estimate import ErrorEstimate, r2_text
-from plaintree.tree.findings import Estimate, RunnerUp
+from plaintree.tree.findings import RunnerUp
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree
-from plaintree.tree.rules import BLEND_NOTE, RULE_MARK_NOTE, Rules, prediction_text
+from plaintree.tree.rules import Rules
 
 _LEARNERS = {"auto": "plaintree's default learner", "cart": "CART", "id3": "ID3", "c45": "C4.5"}
-_OTHER_NOTE = "Rules outnumber leaves, as each test on a category has one for any other value."
 _OPEN_LINES = 30  # A longer table starts closed.
-_BUSIEST = 300  # How many lines are kept of a table that is too long to hold.
 _MATRIX_CLASSES = 30
 _TOP_COLUMNS = 15
+_A4 = np.array([688, 900])  # The pixels that a picture has on a printed page.
+_LEGIBLE, _FEW_LEAVES = 0.83, 24  # At that scale, its words are 8 points high.
 
 
 def to_html(tree: Tree, title: str | None = None) -> str:
     picture, items = foldable_svg(tree)
-    script, fields = _page("picture.js") + _page("form.js"), fields_of(tree)
-    estimate, sizes = tree.findings.estimate, tree.findings.sizes
-    subject = f" for {wording.inert(tree.target)}" if tree.target else ""
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"percent": wording.percent, "amount": wording.amount}
-    rules = Rules(tree)
-    return environment.from_string(_page("report.html")).render(
-        title=title or f"Decision tree{subject}",
+    script = "".join(map(page_file, ("picture.js", "form.js", "tables.js")))
+    found, fields, rules = tree.findings, fields_of(tree), Rules(tree)
+    estimate = found.estimate
+    return render(
+        "report.html",
+        title=title or default_title(tree),
         about=_about(tree),
         target=wording.inert(tree.target or "prediction"),
-        style=_page("report.css"),
+        positive=None if tree.outcomes.positive is None else wording.class_name(tree.positive),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         picture=picture,
+        printed_picture=_for_paper(tree, picture),
         cut_short=not all(item.children or item.is_leaf for item in items),
         fields=fields,
         data={"fields": fields, **model_of(tree), **_folds(items, overview(tree))},
-        estimate=_estimate(estimate) if isinstance(estimate, Estimate) else None,
-        errors=_errors(estimate) if isinstance(estimate, ErrorEstimate) else None,
+        measures=_measures(estimate) if estimate else [],
+        cautions=estimate.cautions if estimate else (),
+        estimate=_estimate(tree, estimate) if isinstance(estimate, Estimate) else None,
+        error_plot=error_plot(estimate) if isinstance(estimate, ErrorEstimate) else None,
         numeric=bool(tree.means),
-        sizes=findings.size_table(sizes, tree.n_leaves) if sizes else None,
+        sizes=findings.size_table(found.sizes, tree.n_leaves, found.lead) if found.sizes else None,
+        stability=findings.stability_table(found.stability) if found.stability else None,
         importance=_importance(tree),
         open_lines=_OPEN_LINES,
-        **_rule_table(tree, rules),
+        **rule_table(tree, rules),
         runners_up=[_runner_up(tree, rules, entry) for entry in _busiest_runners_up(tree)],
-        n_runners_up=len(tree.findings.runners_up),
+        n_runners_up=len(found.runners_up),
     )
 
 
-def _page(name: str) -> str:
-    return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+def default_title(tree: Tree, table: str = "") -> str:
+    subject = f" for {wording.inert(tree.target)}" if tree.target else ""
+    return f"{table}: decision tree{subject}" if table else f"Decision tree{subject}"
+
+
+def _for_paper(tree: Tree, picture: str) -> str | None:
+    """The tree from the top down, if the usual picture would print too small and that would not."""
+    if tree.n_leaves > _FEW_LEAVES or (scale := (_A4 / size_of(picture)).min()) >= _LEGIBLE:
+        return None
+    slide = to_slide(tree)
+    return slide if (_A4 / size_of(slide)).min() > scale else None
+
+
+def _measures(estimate: Estimate | ErrorEstimate) -> list[Measure]:
+    if isinstance(estimate, Estimate):
+        return class_estimate.measures(estimate)
+    low, high = map(estimate.text, estimate.interval)
+    detail = f"95% interval {low} to {high}; {estimate.method}, {estimate.n_rows:,} rows"
+    return [
+        Measure("Error (RMSE)", estimate.text(estimate.rmse), detail),
+        Measure("Always predicting the mean", estimate.text(estimate.baseline)),
+        Measure("Mean absolute error", estimate.text(estimate.mae)),
+        Measure("Share of the variance explained (R²)", r2_text(estimate.r2)),
+    ]
 
 
 def _about(tree: Tree) -> str:
@@ -88,23 +111,31 @@ def _folds(items: list[Item], opened: list[Item]) -> dict[str, Any]:
     }
 
 
-def _estimate(estimate: Estimate) -> dict[str, Any]:
+def _estimate(tree: Tree, estimate: Estimate) -> dict[str, Any]:
     fits = len(estimate.classes) <= _MATRIX_CLASSES
     confusion = np.array(estimate.confusion)
     return {
-        "measured": estimate,
-        "costs": findings.summary(estimate)[2:],
-        "matrix": findings.confusion_table(estimate) if fits else None,
+        "charts": _charts(tree, estimate),
+        "matrix": class_estimate.confusion_table(estimate) if fits else None,
         "shades": (confusion / confusion.sum(axis=1, keepdims=True).clip(1e-300)).tolist()
         if fits
         else [],
-        "classes": None if fits else findings.class_table(estimate, _MATRIX_CLASSES),
-        "mistakes": findings.mistake_table(estimate, 10) if len(confusion) > 8 else [],
+        "classes": None if fits else class_estimate.class_table(estimate, _MATRIX_CLASSES),
+        "mistakes": class_estimate.mistake_table(estimate, 10) if len(confusion) > 8 else [],
     }
 
 
-def _errors(estimate: ErrorEstimate) -> dict[str, Any]:
-    return {"measured": estimate, "r2": r2_text(estimate.r2), "plot": error_plot(estimate)}
+def _charts(tree: Tree, estimate: Estimate) -> dict[str, Any] | None:
+    if not (ranking := estimate.ranking) or estimate.positive is None:
+        return None
+    name, kind = wording.class_name(estimate.positive), tree.by_class.probability_name
+    return {
+        "name": name,
+        "kind": kind,
+        "gains": gains_chart(ranking, name),
+        "calibration": calibration_plot(ranking, estimate.n_cases, kind),
+        "measures": class_estimate.ranking_measures(estimate),
+    }
 
 
 def _importance(tree: Tree) -> list[tuple[str, float]]:
@@ -116,56 +147,19 @@ def _importance(tree: Tree) -> list[tuple[str, float]]:
     return lines
 
 
-def _rule_table(tree: Tree, rules: Rules) -> dict[str, Any]:
-    leaves = tree.rule_leaves
-    if len(leaves) > WHOLE_LEAVES:
-        leaves = leaves[np.sort(np.argsort(-tree.totals[leaves], kind="stable")[:_BUSIEST])]
-    lines = [
-        {
-            "number": tree.rule_numbers[leaf],
-            "conditions": _conditions(rules, leaf),
-            "prediction": prediction_text(tree, tree.prediction_at(leaf)),
-            "colour": COLOURS[tree.labels[leaf]] if 0 < len(tree.classes) <= len(COLOURS) else None,
-            "figures": _figures(tree, leaf),
-            "rows": tree.counts[leaf].sum(),
-            "weight": tree.totals[leaf],
-        }
-        for leaf in leaves.tolist()
-    ]
-    marked = any(part.endswith(MARK) for line in lines for part in line["conditions"])
-    return {
-        "rules": lines,
-        "n_rules": len(rules),
-        "weighted": is_weighted(tree),
-        "rule_notes": [RULE_MARK_NOTE] * marked
-        + [BLEND_NOTE] * tree.blends
-        + [_OTHER_NOTE] * (len(rules) > tree.n_leaves),
-    }
-
-
-def _figures(tree: Tree, leaf: int) -> dict[str, str]:
-    if means := tree.means:
-        return dict(zip(mean_figures(means, None), mean_figures(means, leaf), strict=True))
-    return {"share": wording.percent(tree.probabilities[leaf, tree.labels[leaf]])}
-
-
-def _conditions(rules: Rules, node: int, strays: Strays = "mark") -> list[str]:
-    return [condition_text(part, strays) for part in rules.conditions_at(node)]
-
-
 def _busiest_runners_up(tree: Tree) -> list[RunnerUp]:
-    return sorted(tree.findings.runners_up, key=lambda entry: -tree.totals[entry.node])[:_BUSIEST]
+    return sorted(tree.findings.runners_up, key=lambda entry: -tree.totals[entry.node])[:BUSIEST]
 
 
 def _runner_up(tree: Tree, rules: Rules, entry: RunnerUp) -> dict[str, Any]:
     def test(at: int, threshold: float | None) -> str:
         column = tree.columns[at]
-        has_cut = threshold is not None and threshold < np.inf
+        has_cut = threshold is not None and threshold < np.inf and not column.is_flag
         return wording.title(column) + (f" <= {column.spell(threshold or 0)}" if has_cut else "")
 
     node = entry.node
     return {
-        "conditions": _conditions(rules, node, "omit"),
+        "conditions": [condition_text(part, "omit") for part in rules.conditions_at(node)],
         "rows": tree.counts[node].sum(),
         "chosen": test(tree.layout.column[node], tree.layout.threshold[node]),
         "chosen_gain": f"{entry.chosen_gain:.3f}",

@@ -14,16 +14,19 @@ from plaintree.show.outline import (
     Tally,
     branches_of,
     joined,
-    notes,
     tally,
 )
 from plaintree.tree import wording
 from plaintree.tree.conditions import MARK
 from plaintree.tree.model import Tree
+from plaintree.tree.notes import figure_notes, routing_notes
 
 # Okabe and Ito's colours, which readers with any common kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+ACCENT, ACCENT_INK = COLOURS[5], "#A84A00"  # For the class of interest; and darker, for text.
+_PLAIN = "#9FB3C4"  # For the other one of two classes.
 
+FOLDED_NOTE = "A dashed test is folded: its figures sum up the rules beneath it."
 WHOLE_LEAVES, WHOLE_DEPTH = 2_500, 100  # A larger tree is folded, unless the caller says otherwise.
 _OVERVIEW_LEAVES, _OVERVIEW_DEPTH = 40, 8
 
@@ -58,7 +61,7 @@ def chosen_scene(tree: Tree, max_leaves: int | None) -> list[Item]:
 
 def overview(tree: Tree) -> list[Item]:
     """About a screenful."""
-    whole = len(tree.rule_leaves) <= _OVERVIEW_LEAVES
+    whole = tree.n_leaves <= _OVERVIEW_LEAVES
     return scene(tree, _OVERVIEW_LEAVES, math.inf if whole else _OVERVIEW_DEPTH)
 
 
@@ -87,8 +90,26 @@ def scene(tree: Tree, max_leaves: float = math.inf, max_depth: float = math.inf)
     return items
 
 
-def legend(tree: Tree, items: list[Item]) -> list[str]:
-    return notes(tree, any(item.words.endswith(MARK) for item in items))
+def legend(tree: Tree, items: list[Item], estimates: bool = False) -> list[str]:
+    marked = any(item.words.endswith(MARK) for item in items)
+    return routing_notes(tree, marked) + figure_notes(tree, estimates)
+
+
+def class_colours(tree: Tree) -> list[str]:
+    """Empty where there are too many classes to tell apart, unless one is of interest."""
+    positive, n_classes = tree.outcomes.positive, len(tree.classes)
+    if positive is None:
+        return list(COLOURS[:n_classes]) if n_classes <= len(COLOURS) else []
+    others = [colour for colour in COLOURS if colour != ACCENT]
+    if not 2 < n_classes <= len(COLOURS):
+        others = [_PLAIN] * n_classes
+    return [*others[:positive], ACCENT, *others[positive:]][:n_classes]
+
+
+def paled(colour: str, strength: float = 0.35) -> str:
+    """So that black text shows on it."""
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(255 - strength * (255 - channel)) for channel in channels).hex()
 
 
 def _few(tree: Tree, branches: list[Branch]) -> list[Branch]:
@@ -103,20 +124,21 @@ def _few(tree: Tree, branches: list[Branch]) -> list[Branch]:
 
 class _Maker:
     def __init__(self, tree: Tree) -> None:
-        self._tree, is_leaf = tree, tree.layout.is_leaf
+        self._tree, is_leaf = tree, tree.layout.is_leaf & ~tree.is_other
         self._n_rules = tree.layout.sum_up(is_leaf.astype(np.int64))
-        order = np.array(tree.reading_order)
-        self._first_rule = np.empty(len(order), np.int64)
-        self._first_rule[order] = is_leaf[order].cumsum() - is_leaf[order] + 1
+        self._first_rule = np.where(is_leaf, tree.rule_numbers, len(is_leaf))
+        self._last_rule = tree.rule_numbers * is_leaf
+        for level in tree.layout.levels[:0:-1]:
+            np.minimum.at(self._first_rule, tree.layout.parent[level], self._first_rule[level])
+            np.maximum.at(self._last_rule, tree.layout.parent[level], self._last_rule[level])
 
     def item(self, branch: Branch, parent: Item | None) -> Item:
         tree, node = self._tree, branch.node
         n_rules = sum(map(self._n_rules.item, branch.nodes))
         end, is_leaf, test = tally(tree, branch), tree.layout.is_leaf.item(node), ""
         if not is_leaf and len(branch.nodes) == 1:
-            first = self._first_rule.item(node)
-            end = replace(end, rules=f"{first}-{first + n_rules - 1}")
+            end = replace(end, rules=f"{self._first_rule[node]}-{self._last_rule[node]}")
             test = wording.title(tree.columns[tree.layout.column.item(node)])
         elif not is_leaf:
-            end = replace(end, rules="", label=int(np.argmax(end.shares)))
+            end = replace(end, rules="", label=int(np.argmax(end.probabilities)))
         return Item(branch, parent, branch.words(named=False), end, n_rules, is_leaf, test)

@@ -9,9 +9,12 @@ import re
 from dataclasses import dataclass
 
 from plaintree.show import markup
-from plaintree.show.leaf_table import leaf_table, swatch
-from plaintree.show.markup import FAINT, INK, MUTED, bold_width, box, fitted, text, tooltip
+from plaintree.show.leaf_table import footer, leaf_table
+from plaintree.show.markup import FAINT, MUTED, bold_width, box, fitted, text, tooltip
+from plaintree.show.outline import observed
 from plaintree.show.scene import (
+    ACCENT_INK,
+    FOLDED_NOTE,
     WHOLE_DEPTH,
     Item,
     chosen_scene,
@@ -30,11 +33,10 @@ _PART_LEAVES = 600  # What the report draws of a tree that is too large to draw 
 _MARGIN, _TOP = 16, 40
 _BEND = 24  # How far across an edge goes while it turns.
 _ABOVE, _BELOW = 19, 11  # The least room on either side of a line of the table.
-_LINE, _NOTE_LINE = 15, 19
+_LINE = 15
 _LABEL_ROOM, _TEST_ROOM = 170, 220
 _WIDE, _TIGHT_ROOM = 720, 72  # A tree wider than the first is wrapped to the second, if it can be.
 _THICKEST = 11
-_EDGE = "#b6c2cf"
 
 
 @dataclass
@@ -79,6 +81,7 @@ def foldable_svg(tree: Tree) -> tuple[str, list[Item]]:
 class _Picture:
     def __init__(self, tree: Tree, items: list[Item], foldable: bool) -> None:
         self._tree, self._items, self._foldable = tree, items, foldable
+        self._titles = {item.test for item in items}
         self._ends = [item for item in items if not item.children]
         self._table = leaf_table(tree, items if foldable else self._ends)
         self._places: dict[Item, _Place] = {}
@@ -95,12 +98,18 @@ class _Picture:
         words = re.sub("^<= ", "≤ ", item.words) if item.parent or not item.test else ""
         room = _TIGHT_ROOM if tight and item.test else _LABEL_ROOM
         label = wrap(words, room, markup.width) if words else []
-        label = [fitted(line, _LABEL_ROOM + 50) for line in label]
+        siblings = [other.words for other in item.parent.children] if item.parent else []
+        label = [fitted(line, _LABEL_ROOM + 50, siblings) for line in label]
         thickness = round(1.2 + (_THICKEST - 1.2) * item.tally.rows / root.tally.rows, 1)
         start = self._places[item.parent].right if item.parent else _MARGIN
-        stop = start + (_BEND + max(map(markup.width, label)) + 9 if label else 0)
+        stop = start + (
+            _BEND + max(map(markup.width, [*label, self._rate(item)])) + 9 if label else 0
+        )
         halved = markup.width(item.test) > (_TIGHT_ROOM if tight else _TEST_ROOM)
-        test = [fitted(line, _TEST_ROOM) for line in (halves(item.test) if halved else [item.test])]
+        test = [
+            fitted(line, _TEST_ROOM, self._titles)
+            for line in (halves(item.test) if halved else [item.test])
+        ]
         right = stop + (max(map(bold_width, test)) + 12 if item.test else 0)
         rise = max(_ABOVE, round(_LINE * len(label) + thickness / 2 + 3))
         return _Place(label, test, thickness, round(start), round(stop), round(right), rise)
@@ -126,6 +135,8 @@ class _Picture:
         width = round(max(self._table_left + table.width, notes_width) + _MARGIN)
         height = round(self._bottom + notes_height + _MARGIN)
         size = wording.counted(self._items[0].tally.rows, "training row")
+        if tree.outcomes.positive is not None:
+            size += f", {observed(tree, self._items[0].tally)}"
         about = f"A decision tree with {wording.counted(tree.n_leaves, 'leaf', 'leaves')}"
         data = ""
         if self._foldable:
@@ -133,11 +144,7 @@ class _Picture:
             data += _data(footer=height - self._bottom, least=notes_width)
         return "\n".join(
             [
-                f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-                f'viewBox="0 0 {width} {height}" font-family="{markup.FONT}" '
-                f'font-size="{markup.SIZE}" fill="{INK}" aria-label="{about}"{data}>',
-                # Its own background keeps the picture legible on a dark page.
-                '<rect width="100%" height="100%" rx="8" fill="#fff"/>',
+                markup.opening(width, height, about, data),
                 text(size, _MARGIN, _TOP - 12, f' fill="{MUTED}"')
                 * (markup.width(size) + 2 * _MARGIN < self._table_left),
                 *map(self._branch, self._items),
@@ -157,6 +164,9 @@ class _Picture:
         for at, line in enumerate(reversed(place.label)):
             x, y = place.start + _BEND + place.thickness / 4, -place.thickness / 2 - 4 - _LINE * at
             parts.append(text(line, x, y, whole=item.words if "…" in line else ""))
+        if rate := self._rate(item):
+            x, y = place.start + _BEND + place.thickness / 4, place.thickness / 2 + 13
+            parts.append(text(rate, x, y, f' class="rate" fill="{ACCENT_INK}"'))
         if item.test:
             parts.append(self._test(item))
         if self._foldable or not item.children:
@@ -182,7 +192,8 @@ class _Picture:
         dashes = "" if item.tally.rows else ' stroke-dasharray="3 3"'
         return (
             f'<path d="M{place.start} {lift:.1f}C{middle} {lift:.1f} {place.start} 0 {turned} 0'
-            f'H{stop}" fill="none" stroke="{_EDGE}" stroke-width="{place.thickness}"{dashes}/>'
+            f'H{stop}" fill="none" stroke="{markup.EDGE}" '
+            f'stroke-width="{place.thickness}"{dashes}/>'
         )
 
     def _test(self, item: Item) -> str:
@@ -203,21 +214,16 @@ class _Picture:
         )
 
     def _notes(self) -> tuple[str, float, float]:
-        """The legend beneath the picture, with its right edge and its height."""
-        parts, x, y, right = [], float(_MARGIN), 10.0, 0.0
-        for colour, meaning in self._table.key():
-            words = fitted(meaning, 120)
-            parts += [swatch(x, 20, colour), text(words, x + 15, 24, whole=meaning)]
-            x = right = x + markup.width(words) + 30
-            y = 26
-        lines = legend(self._tree, self._items)
+        lines = legend(self._tree, self._items, estimates=True)
         if not self._foldable and not all(item.is_leaf for item in self._ends):
-            lines.append("A dashed test is folded: its line sums up the rules beneath it.")
-        for line in lines:
-            y += _NOTE_LINE
-            parts.append(text(line, _MARGIN, y))
-            right = max(right, _MARGIN + markup.width(line))
-        return "".join(parts), right, y if parts else 0
+            lines.append(FOLDED_NOTE)
+        return footer(self._table.key(), lines, _MARGIN)
+
+    def _rate(self, item: Item) -> str:
+        """What an open test shows beneath the edge that leads to it."""
+        at = self._tree.outcomes.positive
+        is_shown = at is not None and item.parent and item.children
+        return wording.percent(item.tally.rates[at or 0]) if is_shown else ""
 
 
 def _data(**numbers: float) -> str:

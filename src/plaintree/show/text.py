@@ -1,22 +1,23 @@
-"""The printed tree: tests on the left and, beside each leaf, a table of its answer."""
+"""The printed tree: tests on the left and, beside each, a table of its rows and its answer."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from plaintree.show.outline import (
-    CLASS_COLUMNS,
     ROOT,
     Branch,
+    Figure,
+    Figures,
     Tally,
     branches_of,
-    is_weighted,
     mean_figures,
-    notes,
     tally,
 )
 from plaintree.tree import wording
 from plaintree.tree.conditions import LONG_LIST, MARK
 from plaintree.tree.model import Tree
+from plaintree.tree.notes import figure_notes, is_weighted, routing_notes
+from plaintree.tree.rules import prediction_text
 from plaintree.typeset import aligned, cells, pad, wrap
 
 _PART_DEPTH = 32  # Deeper tests go on in a part of their own, so that indents stay bounded.
@@ -24,7 +25,7 @@ _WIDTH = 56  # Lists wrap here, unless the indent leaves less room than the next
 _LEAST_ROOM = 32
 
 _BOLD, _DIM = "1", "2"
-_CLASS_COLOURS = ("1;34", "1;33", "1;36", "1;35", "1;32", "1;31")
+_ACCENT, _CLASS_COLOURS = "1;31", ("1;34", "1;33", "1;36", "1;35", "1;32")
 
 
 class _Line(NamedTuple):
@@ -41,9 +42,10 @@ def to_text(tree: Tree, colour: bool = False, full: bool = False) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if colour and text else text
 
     lines = list(_lines(tree, full))
-    weighted = is_weighted(tree)
-    table = [_heading(tree, weighted)]
-    table += [_figures(tree, line, line.tally, weighted) for line in lines if line.tally]
+    cells_by_line = list(_cells(tree, lines))
+    accented = [at for at, cell in enumerate(cells_by_line[0]) if cell.is_rate]
+    table = [[cell.heading for cell in cells_by_line[0]]]
+    table += [[cell.text for cell in own] for own in cells_by_line]
     figures = iter(aligned(table, left=() if tree.means else (1,)))
     used = [(cells(line.indent), cells(line.words)) for line in lines if line.tally]
     fitting = (indent + words for indent, words in used if words <= _room(indent))
@@ -59,12 +61,19 @@ def to_text(tree: Tree, colour: bool = False, full: bool = False) -> str:
                 text, gap = paint(stem := _stem(line.indent), _DIM), width - len(stem)
             row = next(figures)
             leader = ("·" * (gap - 1)).rjust(gap) if line.is_leaf and gap > 2 else pad("", gap)
+            while not row[-1].strip():
+                row.pop()
             if line.tally.rows:
-                row[1] = paint(row[1], _CLASS_COLOURS[line.tally.label % len(_CLASS_COLOURS)])
+                own = _CLASS_COLOURS[line.tally.label % len(_CLASS_COLOURS)]
+                own = _ACCENT if line.tally.label == tree.outcomes.positive else own
+                row[1] = paint(row[1], own if line.is_leaf else _DIM)
+                for at in accented:
+                    row[at] = paint(row[at], _ACCENT)
             answer = "  ".join(row)
             text += f"{paint(leader, _DIM)}  {answer if line.tally.rows else paint(answer, _DIM)}"
         printed.append(text)
-    if legend := notes(tree, any(line.words.endswith(MARK) for line in lines)):
+    marked = any(line.words.endswith(MARK) for line in lines)
+    if legend := routing_notes(tree, marked) + figure_notes(tree):
         printed += ["", *(paint(note, _DIM) for note in legend)]
     return "\n".join(printed)
 
@@ -94,7 +103,7 @@ def _lines(tree: Tree, full: bool) -> Iterator[_Line]:
             for piece in first:
                 yield _Line(indent, piece)
                 indent = stem + ("   " if is_leaf else "│  ")
-            yield _Line(indent, last, tally(tree, branch) if is_leaf else None, is_leaf)
+            yield _Line(indent, last, tally(tree, branch), is_leaf)
             if not is_leaf and len(stem) == 3 * _PART_DEPTH:
                 parts.append(branch)
                 yield _Line(f"{stem}└─ ", f"(go on at part {len(parts)})")
@@ -108,24 +117,32 @@ def _below(tree: Tree, above: Branch, stem: str, full: bool) -> list[tuple[str, 
     return [(stem + ("├─ " if at else "└─ "), branch) for at, branch in enumerate(branches)]
 
 
-def _heading(tree: Tree, weighted: bool) -> list[str]:
-    few = len(tree.classes) <= CLASS_COLUMNS
-    shares = [wording.label(name) for name in tree.classes] if few else ["share"]
-    shares = mean_figures(tree.means, None) if tree.means else shares
-    target = wording.inert(tree.target or "prediction")
-    return ["rule", target, "rows", *["weight"] * weighted, *shares]
-
-
-def _figures(tree: Tree, line: _Line, end: Tally, weighted: bool) -> list[str]:
-    sizes = [wording.amount(end.rows), *[wording.amount(end.weight)] * weighted]
-    if means := tree.means:
-        answer = means.text(means.prediction[end.node])
-        return [end.rules, answer, *sizes, *mean_figures(means, end.node)]
-    few = len(tree.classes) <= CLASS_COLUMNS
-    shares = end.shares if few else [end.shares[end.label]]
-    return [
-        end.rules,
-        wording.label(tree.classes[end.label]) if line.is_leaf or not few else "",
-        *sizes,
-        *map(wording.percent, shares),
-    ]
+def _cells(tree: Tree, lines: list[_Line]) -> Iterator[list[Figure]]:
+    """The table's cells, for each line that has any."""
+    target, weighted, means = (
+        wording.inert(tree.target or "prediction"),
+        is_weighted(tree),
+        tree.means,
+    )
+    by_class = None if means else Figures(tree)
+    for line in lines:
+        if not (end := line.tally):
+            continue
+        answer = prediction_text(tree, tree.prediction_at(end.node))
+        if by_class:
+            figures = by_class.of(end, line.is_leaf)
+            # A test's own answer matters where the share is of it, or other values fall back on it.
+            needed = by_class.follows_prediction or (
+                tree.many_way and tree.layout.n_routes[end.node]
+            )
+            answer = answer if line.is_leaf else f"({answer})" * bool(needed)
+        elif means:
+            figures = list(map(Figure, mean_figures(means, None), mean_figures(means, end.node)))
+            answer = answer if line.is_leaf else f"({answer})"
+        yield [
+            Figure("rule", end.rules),
+            Figure(target, answer),
+            Figure("rows", wording.amount(end.rows)),
+            *[Figure("weight", wording.amount(end.weight))] * weighted,
+            *figures,
+        ]

@@ -47,22 +47,31 @@ def labelled(
 
     `start` rows came before the batch; None where that is not known.
     """
+    from plaintree.files.arrays import from_numpy
+
+    known = has_label(batch, target)
+    weights = None if weight is None else weights_in(batch, weight, known, start)[known]
+    return (batch if known.all() else batch.filter(from_numpy(known))), weights
+
+
+def has_label(batch: Any, target: str | int) -> np.ndarray:
+    from plaintree.files.arrays import to_numpy
+
+    return ~to_numpy(batch[target].is_null(nan_is_null=True), bool)
+
+
+def weights_in(batch: Any, column: str, used: np.ndarray | None, start: int | None) -> np.ndarray:
+    """Every row's. Only those that are `used` must be sound; by default, all."""
     import pyarrow as pa
 
-    from plaintree.files.arrays import from_numpy, to_numpy
-
-    known = ~to_numpy(batch[target].is_null(nan_is_null=True), bool)
-    weights = None
-    if weight is not None:
-        if batch.column_names.count(weight) > 1:
-            raise InputError(f"{weight!r} is both the target and the weight. Name another.")
-        try:
-            weights = batch[weight].cast(pa.float64(), safe=False).to_numpy()
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise InputError(f"The weight column {weight!r} does not hold numbers.") from None
-        _refuse_bad_weights(np.where(known, weights, 0), weight, start)
-        weights = weights[known]
-    return (batch if known.all() else batch.filter(from_numpy(known))), weights
+    if batch.column_names.count(column) > 1:
+        raise InputError(f"{column!r} is both the target and the weight. Name another.")
+    try:
+        weights = batch[column].cast(pa.float64(), safe=False).to_numpy()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise InputError(f"The weight column {column!r} does not hold numbers.") from None
+    _refuse_bad_weights(weights if used is None else np.where(used, weights, 0), column, start)
+    return weights
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
 from plaintree.errors import InputError
+from plaintree.files.arrays import from_numpy
 from plaintree.files.options import Progress, ReadOptions
 from plaintree.files.reading import Batches
 from plaintree.files.sizing import estimate_size
 from plaintree.files.wanted_columns import WantedTarget
 from plaintree.schema import Column
 from plaintree.table.frames import Frame, as_frame
-from plaintree.table.roles import Examples, labelled
+from plaintree.table.roles import Examples, has_label, labelled, weights_in
 from plaintree.table.target import Target
 
 _READ_ONCE_BYTES = 2**27  # A larger table is read twice, and never held whole.
@@ -29,6 +31,7 @@ class ScoredFile:
         weight: str | None = None,
         needed: Sequence[Column] | None = None,
         kind: Target | None = None,
+        needs_target: bool = True,
     ) -> None:
         """Of the model's `columns`, the file must have those that are `needed`; by default, all."""
         self.needed, self.weight = columns if needed is None else needed, weight
@@ -46,6 +49,7 @@ class ScoredFile:
             progress=progress,
             in_memory=estimate_size(path).bytes < _READ_ONCE_BYTES,
             task=self._kind.task,
+            needs_target=needs_target,
         )
         self.notes, self.done, self._progress = self.source.notes, 0, progress
 
@@ -65,6 +69,19 @@ class ScoredFile:
             raise InputError("There are no labelled rows to score.")
         if blanks := self.done - n_labelled:
             self.notes.append(f"Left out {blanks:,} row{'s' * (blanks > 1)} with no label.")
+
+    def with_any_labels(self) -> Iterator[tuple[Frame, Any, Any, Any]]:
+        """Each whole batch, its weights, the labels that it has, and which rows have those."""
+        for typed, _ in self._batches():
+            weights = (
+                None if self.weight is None else weights_in(typed, self.weight, None, self.done)
+            )
+            y = known = None
+            if self.source.target is not None:
+                self._kind.check(typed.columns[-1], self.done)
+                known = has_label(typed, typed.num_columns - 1)
+                y = typed.columns[-1].filter(from_numpy(known))
+            yield self._frame(typed), weights, y, known
 
     def _batches(self) -> Iterator[tuple[pa.Table, pa.Table]]:
         for typed, written in self.source.with_cells():

@@ -74,6 +74,15 @@ class Table:
         )
         limits.check_limit(found, most, f"class counts ({what} times classes)", remedy)
 
+    def are_flags(self, columns: list[int]) -> np.ndarray:
+        """Whether each column holds nothing but 0, 1 and blanks."""
+
+        def is_flag(cells: np.ndarray) -> bool:
+            return bool(((cells == 0) | (cells == 1) | np.isnan(cells)).all())
+
+        first = self.matrix[:1000]  # Most columns are ruled out without reading them.
+        return np.array([is_flag(first[:, at]) and is_flag(self.matrix[:, at]) for at in columns])
+
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weights is None else self.weights
 

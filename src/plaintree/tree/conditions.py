@@ -3,15 +3,16 @@
 import heapq
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from plaintree.schema import Column
 from plaintree.tree.layout import Layout
 from plaintree.tree.wording import category, title
 
-# What to say of values that training never met in a column: everything, a MARK, or nothing.
-Strays = Literal["spell", "mark", "omit"]
+# What to say of the values that pass, though no training row brought them: "spell" names them all,
+# "mark" puts a MARK, and "plain" says nothing. "omit" does not even mention training's own blanks.
+Strays = Literal["spell", "mark", "plain", "omit"]
 
 MARK = "*"
 LONG_LIST = 30  # A list of more values than this is cut short.
@@ -30,6 +31,7 @@ class Condition:
     # Categories pass if their code is listed or, when `negated`, if it is not (unseen ones too).
     codes: frozenset[int] = frozenset()
     negated: bool = False
+    arriving: frozenset[int] | None = field(default=None, compare=False)  # Those met in training.
 
     def __str__(self) -> str:
         return condition_text(self)
@@ -49,6 +51,7 @@ class Condition:
             codes = other.codes - self.codes if self.negated else self.codes - other.codes
         else:
             codes = self.codes & other.codes
+        met = [part.arriving for part in (self, other) if part.arriving is not None]
         return Condition(
             self.column,
             self.missing and other.missing,
@@ -56,6 +59,7 @@ class Condition:
             min((high for high in (self.high, other.high) if high is not None), default=None),
             codes,
             self.negated and other.negated,
+            frozenset.intersection(*met) if met else None,
         )
 
 
@@ -72,10 +76,12 @@ def branch_conditions(layout: Layout, columns: tuple[Column, ...], node: int) ->
     listed: list[list[int]] = [[] for _ in layout.children(node)]
     for code, branch in routes.items():
         listed[branch].append(code)
-    listed[unseen] = [code for code, branch in routes.items() if branch != unseen]
+    elsewhere = frozenset(code for code, branch in routes.items() if branch != unseen)
     return [
-        Condition(column, missing == branch, codes=frozenset(codes), negated=branch == unseen)
-        for branch, codes in enumerate(listed)
+        Condition(
+            column, missing == at, None, None, elsewhere if at == unseen else own, at == unseen, own
+        )
+        for at, own in enumerate(map(frozenset, listed))
     ]
 
 
@@ -84,21 +90,23 @@ def condition_text(
     strays: Strays = "spell",
     *,
     named: bool = True,
-    arriving: Collection[int] | None = None,
     limit: int = LONG_LIST,
 ) -> str:
-    """A condition in words; without the column's name unless `named`.
-
-    `arriving` is the categories to list for a branch that also takes all those not listed.
-    """
-    column = condition.column
+    """A condition in words; without the column's name unless `named`."""
+    column, arriving = condition.column, None if strays == "spell" else condition.arriving
+    if arriving is not None and not condition.negated:
+        condition = replace(condition, codes=arriving)
     if column.kind == "category":
         known, unseen = _categories(condition, named, arriving, limit)
+    elif column.is_flag and strays != "spell" and {condition.low, condition.high} == {0, None}:
+        known, unseen = f"{title(column)} = " * named + str(int(condition.low == 0)), False
     else:
         known, unseen = _interval(condition, named), False
     missing, mark = condition.missing, False
     if known is not None and strays == "omit":
         missing = unseen = False
+    elif strays == "plain" and (known is not None or (missing and column.had_missing)):
+        missing, unseen = missing and column.had_missing, False
     elif known is not None and strays == "mark":
         # The mark stands for all that training never met, so it is used only if all of it passes.
         takes_unseen = condition.negated or column.kind != "category"

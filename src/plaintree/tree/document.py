@@ -11,26 +11,29 @@ from functools import cache
 from itertools import chain
 from reprlib import repr as brief
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from plaintree import limits
 from plaintree.schema import Column, Kind, Value
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.class_objects import from_entry
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Estimate, Findings
+from plaintree.tree.findings import Findings
 from plaintree.tree.layout import BLEND, LEAF, Layout, NodeTest
 from plaintree.tree.means import FIGURES, Means
 from plaintree.tree.model import Algorithm, Tree
-from plaintree.tree.outcomes import Outcomes, observed_shares
+from plaintree.tree.outcomes import Objective, Outcomes, observed_shares
 from plaintree.tree.soundness import LARGEST, DamageError, check_tree
 from plaintree.values import as_category, elapsed, spell
 
 FORMAT = "plaintree"
-VERSION = 2  # It only adds to format 1, so one reader serves both.
+VERSION = 3  # Each only adds to the one before, so one reader serves all.
 
 _INFINITIES = {math.inf: {"float": "inf"}, -math.inf: {"float": "-inf"}}  # JSON has no such number.
+_FOR_CLASSES = {"class_objects", "costs", "class_weights", "are_scores", "objective", "positive",
+                "cutoff", "others_in_turn"}  # fmt: skip
 _NUMBERS = {int, float}
 _VALUES = {str, int, float, bool}
 _WORDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list",
@@ -53,10 +56,10 @@ def from_document(document: dict[str, Any]) -> Tree:
     tasks = ("regression",)  # A tree that classifies does not say so.
     numeric = "task" in document and _one_of(document["task"], tasks, "the task")
     lists = ["nodes", "columns", *["classes"] * (not numeric)]
-    own = {"task", "target_notation"} if numeric else {"class_objects", "costs"}
+    own = {"task", "target_notation"} if numeric else _FOR_CLASSES
     optional = {"target", "file_options", "findings", *own}
     _check_keys(document, {"format", "version", "algorithm", *lists}, optional, "the file")
-    if _typed(document["version"], int, "the version") not in (1, VERSION):
+    if _typed(document["version"], int, "the version") not in range(1, VERSION + 1):
         raise DamageError(f"there is no format version {document['version']}")
     for key in lists:
         if not _typed(document[key], list, key):
@@ -71,13 +74,18 @@ def from_document(document: dict[str, Any]) -> Tree:
     )
     algorithms = ("auto", "cart") if numeric else get_args(Algorithm)
     algorithm = _one_of(document["algorithm"], algorithms, "the algorithm")
+    many_way, in_turn = (
+        algorithm in ("id3", "c45"),
+        document.get("others_in_turn", document["version"] < 3),
+    )
     tree = Tree(
         algorithm,
         columns,
         layout,
         outcomes,
         _typed(document["target"], str, "the target") if "target" in document else None,
-        many_way=algorithm in ("id3", "c45"),
+        many_way=many_way,
+        others_in_turn=_typed(in_turn, bool, "others_in_turn") and many_way,
         findings=_reader(Findings)(document.get("findings", {}), "findings"),
         file_options=_file_options(document.get("file_options", {})),
     )
@@ -98,7 +106,22 @@ def _with_classes(document: dict[str, Any], columns: tuple[Column, ...]) -> tupl
     with np.errstate(all="ignore"):  # Weights that give no shares are refused later.
         shares = matrix.get("probabilities", observed_shares(layout, weights))
     objects = _class_objects(document, classes)
-    return layout, Outcomes(objects, counts, weights, np.array(labels, np.int32), shares, costs)
+    factors = None
+    if "class_weights" in document:
+        [factors] = _matrix([document["class_weights"]], len(classes), "class_weights")
+    return layout, Outcomes(
+        objects,
+        counts,
+        weights,
+        np.array(labels, np.int32),
+        shares,
+        costs,
+        factors,
+        _typed(document.get("are_scores", False), bool, "are_scores"),
+        _one_of(document.get("objective", "error"), get_args(Objective), "the objective"),
+        position(document["positive"]) if "positive" in document else None,
+        _number(document["cutoff"], "the cutoff") if "cutoff" in document else None,
+    )
 
 
 def _with_means(document: dict[str, Any], columns: tuple[Column, ...]) -> tuple[Layout, Means]:
@@ -160,6 +183,7 @@ def _values(entries: Any, what: str) -> tuple[Value, ...]:
 def _column(entry: Any, at: int) -> Column:
     what = f"column {at}"
     optional = {"categories", "spellings", "notation", "ordered", "by_calendar", "spelled_from"}
+    optional |= {"is_flag", "n_missing"}
     _check_keys(entry, {"name", "kind", "had_missing"}, optional, what)
     name, kind = entry["name"], _one_of(entry["kind"], get_args(Kind), f"the kind of {what}")
     if type(name) is not int:
@@ -176,17 +200,30 @@ def _column(entry: Any, at: int) -> Column:
         raise DamageError(f"{where} name a category that it lacks")
     notation = _typed(entry.get("notation", ""), str, f"the notation of {what}")
     had_missing = _typed(entry["had_missing"], bool, f"had_missing of {what}")
-    ordered, by_calendar = (
+    ordered, by_calendar, is_flag = (
         _typed(entry.get(key, False), bool, f"{key} of {what}")
-        for key in ("ordered", "by_calendar")
+        for key in ("ordered", "by_calendar", "is_flag")
     )
     source = _one_of(
         entry.get("spelled_from", ""), ("duration", "time", ""), f"spelled_from of {what}"
     )
     if (ordered or source) and kind != "category":
         raise DamageError(f"{what} holds {kind}s, but is described as categories")
+    n_missing = _typed(entry.get("n_missing", 0), int, f"n_missing of {what}")
+    if not 0 <= n_missing < 2**63 or (is_flag and kind != "number"):
+        raise DamageError(f"n_missing or is_flag does not suit {what}")
     column = Column(
-        name, kind, categories, spellings, notation, had_missing, ordered, by_calendar, source
+        name,
+        kind,
+        categories,
+        spellings,
+        notation,
+        had_missing,
+        ordered,
+        by_calendar,
+        source,
+        is_flag,
+        n_missing,
     )
     with suppress(ValueError):
         if not source or all(spell(source, elapsed(value)) == value for value in categories):
@@ -311,8 +348,10 @@ def _routes(branches: Any, categories: _Positions) -> list[tuple[int, int]]:
 @cache
 def _reader(kind: Any) -> Callable[[Any, str], Any]:
     """A function that checks and converts the JSON of a part of Findings, by its annotation."""
-    if kind == Value:
+    if kind in (Value, Value | None):
         return _value
+    if get_origin(kind) is Literal:
+        return lambda value, what: _one_of(value, get_args(kind), what)
     if kind is float:
         return _number
     if kind == Estimate | ErrorEstimate | None:

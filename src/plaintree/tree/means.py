@@ -19,6 +19,7 @@ class Means:
     classes: ClassVar[tuple[()]] = ()
     stored_classes: ClassVar[tuple[()]] = ()
     costs: ClassVar[None] = None
+    positive: ClassVar[None] = None
 
     counts: np.ndarray  # [node, 1]: training rows, as float64.
     weights: np.ndarray
@@ -48,6 +49,10 @@ class Means:
         if criterion == "poisson" and self.deviance is not None:
             return self.deviance
         return self.weights[:, 0] * self.std**2
+
+    @property
+    def fitted_weights(self) -> np.ndarray:
+        return self.weights
 
     @property
     def is_weighted(self) -> bool:

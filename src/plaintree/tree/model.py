@@ -4,8 +4,9 @@ Growing and pruning produce a Tree; predicting, printing and exporting only read
 import those readers when called, so a saved tree opens without Numba or scikit-learn.
 
 Every row ends at a leaf. In ID3 and C4.5 trees, the last child of a category test is a leaf for
-"any other value". It has a rule of its own, but is not among the test's `children` or counted in
-`n_leaves`. Like any leaf that no training row reached, it answers as its parent would.
+"any other value". Its rule is numbered after all the others, and it is not among the test's
+`children` or counted in `n_leaves`. Like any leaf that no training row reached, it answers as its
+parent would.
 """
 
 import os
@@ -21,7 +22,9 @@ from plaintree.schema import Column
 from plaintree.table.frames import is_spark
 from plaintree.table.numeric_target import NumericTarget
 from plaintree.table.target import Target, Task
+from plaintree.tree.class_estimate import CHOSEN_HERE
 from plaintree.tree.conditions import Condition, branch_conditions
+from plaintree.tree.cutoffs import check_cutoff, check_has_positive, check_recall, cutoff_for
 from plaintree.tree.findings import Findings
 from plaintree.tree.layout import BLEND, Layout
 from plaintree.tree.means import Means
@@ -30,6 +33,7 @@ from plaintree.tree.routing import Router
 
 if TYPE_CHECKING:
     from plaintree.show.explain import Explanation
+    from plaintree.show.segments import Segments
     from plaintree.tree.node import Node
     from plaintree.tree.rules import Rules
     from plaintree.tree.single import RowWalker
@@ -49,6 +53,8 @@ class Tree:
     many_way: bool = False  # Whether a category test has a branch per value, or two sets of them.
     findings: Findings = field(default_factory=Findings)
     file_options: dict[str, Any] = field(default_factory=dict)  # How its training file was read.
+    # Trees saved in formats 1 and 2 number the rules for any other value in reading order.
+    others_in_turn: bool = False
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Tree, tuple(getattr(self, part.name) for part in fields(self))
@@ -119,17 +125,26 @@ class Tree:
 
     @property
     def labels(self) -> np.ndarray:
-        return self._by_class.labels
+        return self.by_class.labels
 
     @property
     def probabilities(self) -> np.ndarray:
-        return self._by_class.probabilities
+        return self.by_class.probabilities
 
     @property
-    def _by_class(self) -> Outcomes:
+    def by_class(self) -> Outcomes:
         if isinstance(self.outcomes, Means):
             raise InputError("A regression tree has no classes or probabilities. Call predict.")
         return self.outcomes
+
+    @property
+    def positive(self) -> Any:
+        """The class of interest, whose rate is shown; None if there is none."""
+        return None if self.outcomes.positive is None else self.classes[self.outcomes.positive]
+
+    @property
+    def cutoff(self) -> float | None:
+        return None if self.means else self.by_class.cutoff
 
     @property
     def means(self) -> Means | None:
@@ -186,7 +201,10 @@ class Tree:
     def rule_leaves(self) -> np.ndarray:
         """The leaves of rules 1, 2, 3 and so on."""
         order = np.array(self.reading_order)
-        return order[self.layout.is_leaf[order]]
+        leaves = order[self.layout.is_leaf[order]]
+        if self.many_way and not self.others_in_turn:
+            return leaves[self.is_other[leaves].argsort(kind="stable")]
+        return leaves
 
     @cached_property
     def rule_numbers(self) -> np.ndarray:
@@ -199,6 +217,34 @@ class Tree:
         """The tree in which only the marked nodes still split."""
         layout, kept = self.layout.pruned(splits)
         return replace(self, layout=layout, outcomes=self.outcomes.take(kept), findings=Findings())
+
+    # Other labels for the same tests.
+
+    def with_positive(self, positive: Any) -> "Tree":
+        """The same tree and answers, showing the rate of this class."""
+        at = Target(self.by_class.classes).position(positive, "positive")
+        if at == self.outcomes.positive:
+            return self
+        if self.cutoff is not None:
+            raise InputError(f"The tree's cut-off is for {self.positive!r}. Fit it again.")
+        outcomes = replace(self.by_class, named_positive=at)
+        return replace(self, outcomes=outcomes, findings=self.findings.without_ranking())
+
+    def with_cutoff(self, cutoff: float) -> "Tree":
+        """The same tests, labelled `positive` wherever its probability is at least `cutoff`."""
+        check_has_positive(self.classes, self.outcomes.positive, "A cut-off")
+        check_cutoff(cutoff)
+        outcomes = self.by_class.with_cutoff(float(cutoff))
+        return replace(self, outcomes=outcomes, findings=self.findings.at_cutoff(float(cutoff)))
+
+    def with_recall(self, recall: float) -> "Tree":
+        """With the highest cut-off that finds this share of `positive` in the held-out rows."""
+        check_has_positive(self.classes, self.outcomes.positive, "A cut-off")
+        check_recall(recall)
+        at, leaves = self.outcomes.positive or 0, self.layout.is_leaf & ~self.is_empty
+        own = self.probabilities[leaves, at], self.weights[leaves, at]
+        tree = self.with_cutoff(cutoff_for(recall, self.findings.levels(), at, *own))
+        return replace(tree, findings=tree.findings.with_caution(CHOSEN_HERE))
 
     # Predicting.
 
@@ -262,6 +308,12 @@ class Tree:
 
         return Rules(self)
 
+    def segments(self) -> "Segments":
+        """The rules that hold rows, by falling rate of `positive`, or by falling mean."""
+        from plaintree.show.segments import Segments
+
+        return Segments(self)
+
     def explain(self, row: Mapping[Any, Any]) -> "Explanation":
         """Why one row gets its prediction."""
         from plaintree.show.explain import explain
@@ -274,11 +326,18 @@ class Tree:
 
         return to_dict(self)
 
-    def to_svg(self, max_leaves: int | None = None) -> str:
+    def to_svg(self, max_leaves: int | None = None, top_down: bool = False) -> str:
         """A picture. Its least busy tests are folded to `max_leaves`, or if it is very large."""
+        from plaintree.show.slide import to_slide
         from plaintree.show.svg import to_svg
 
-        return to_svg(self, max_leaves)
+        return (to_slide if top_down else to_svg)(self, max_leaves)
+
+    def to_png(self, max_leaves: int | None = None, top_down: bool = True) -> bytes:
+        """The same picture, for a slide. It needs the extra `plaintree[png]`."""
+        from plaintree.show.png import to_png
+
+        return to_png(self.to_svg(max_leaves, top_down))
 
     def _repr_svg_(self) -> str:
         from plaintree.show.svg import overview_svg
@@ -343,3 +402,13 @@ class Tree:
         from plaintree.export.onnx import to_onnx
 
         return to_onnx(self)
+
+
+def tree_in(model: Any, caller: str) -> Tree:
+    tree = getattr(model, "tree_", model)
+    if not isinstance(tree, Tree):
+        raise InputError(
+            f"{caller} needs a Tree or a fitted plaintree estimator, not {type(model).__name__}. "
+            "Fit it first, or call assess."
+        )
+    return tree

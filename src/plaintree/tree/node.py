@@ -61,6 +61,12 @@ class Node:
         return sum(self.counts)
 
     @property
+    def rate(self) -> float | None:
+        """That of the class of interest, among the training rows here."""
+        at, weights = self.tree.outcomes.positive, self.weights
+        return weights[at] / sum(weights) if any(weights) and at is not None else None
+
+    @property
     def mean(self) -> float | None:
         """Of a numeric target, among the training rows here."""
         return self.tree.means.mean.item(self.index) if self.tree.means else None

@@ -6,11 +6,11 @@ from typing import Any, overload
 
 from plaintree.schema import Value
 from plaintree.tree import wording
-from plaintree.tree.conditions import LONG_LIST, MARK, Condition, Strays, condition_text
+from plaintree.tree.conditions import LONG_LIST, Condition, Strays, condition_text
 from plaintree.tree.model import Tree
+from plaintree.tree.notes import figure_notes, routing_notes
+from plaintree.tree.tabular import Tabular
 
-RULE_MARK_NOTE = f"{MARK} Or a value that training never saw there: missing, or a new category."
-BLEND_NOTE = "A missing value takes every branch of its test, and the answers are blended."
 _CLASSES_SPELLED = 4
 
 
@@ -31,35 +31,49 @@ class Rule:
     def rows(self) -> float:
         return sum(self.counts)
 
-    def premise(self, strays: Strays = "spell", limit: int = LONG_LIST) -> str:
-        """The conditions in words; empty if the tree is a single leaf."""
+    @property
+    def rate(self) -> float | None:
+        """That of the class of interest among the training rows, by weight."""
+        at, weight = self.tree.outcomes.positive, sum(self.weights)
+        return self.weights[at] / weight if weight and at is not None else None
+
+    def premise(self, strays: Strays = "plain", limit: int = LONG_LIST) -> str:
+        """The conditions in words; empty if the tree is a single leaf.
+
+        They name what training rows brought here. With "spell", they name every value that passes.
+        """
+        strays = "spell" if self.tree.is_other[self.tree.rule_leaves[self.number - 1]] else strays
         parts = [condition_text(part, strays, limit=limit) for part in self.conditions]
         several = len(parts) > 1
         return " and ".join(f"({part})" if several and " or " in part else part for part in parts)
 
     def evidence(self) -> str:
-        """The training rows, and the shares of their commonest classes, or their mean."""
-        size = wording.rows(self.rows, sum(self.weights))
+        """What was observed: the training rows, and their rates or their mean."""
+        weight = sum(self.weights)
+        size = wording.rows(self.rows, weight)
         if means := self.tree.means:
             return f"{size}: mean {means.text(self.mean or 0)}, std {means.text(self.std or 0)}"
-        ranked = sorted(
-            zip(self.probabilities, self.tree.classes, strict=True), key=lambda p: -p[0]
-        )
-        shares = [wording.share_of(p, name) for p, name in ranked if p]
+        if not self.rows:
+            return "no rows of its own, so on those at its last test"
+        if self.rate is not None:
+            return f"{size}: {wording.share_of(self.rate, self.tree.positive)}"
+        ranked = sorted(zip(self.weights, self.tree.classes, strict=True), key=lambda p: -p[0])
+        shares = [wording.share_of(part / weight, name) for part, name in ranked if part]
         if len(shares) > _CLASSES_SPELLED:
             shares[_CLASSES_SPELLED - 1 :] = [f"{len(shares) - _CLASSES_SPELLED + 1} more classes"]
-        return f"{size if self.rows else 'no rows; before the last test'}: {', '.join(shares)}"
+        return f"{size}: {', '.join(shares)}"
 
-    def sentence(self, strays: Strays = "spell") -> str:
+    def sentence(self, strays: Strays = "plain") -> str:
         opening = f"If {self.premise(strays)}, then" if self.conditions else "Always"
         answer = outcome(self.tree, self.prediction)
-        return f"Rule {self.number}: {opening} {answer} ({self.evidence()})."
+        evidence = self.evidence() if self.rows else "no rows"
+        return f"Rule {self.number}: {opening} {answer} ({evidence})."
 
     def __repr__(self) -> str:
         return self.sentence()
 
 
-class Rules(Sequence[Rule]):
+class Rules(Sequence[Rule], Tabular):
     """The rules in reading order, so rule 1 is `rules[0]`. Each is worked out when asked for."""
 
     def __init__(self, tree: Tree) -> None:
@@ -114,9 +128,9 @@ class Rules(Sequence[Rule]):
         return tuple(merged.values())
 
     def __str__(self) -> str:
-        lines = [rule.sentence("mark") for rule in self]
-        marked = any(f" {MARK}" in line for line in lines)
-        notes = [RULE_MARK_NOTE] * marked + [BLEND_NOTE] * self._tree.blends
+        tree, leaves = self._tree, self._tree.rule_leaves
+        lines = [self.at_leaf(leaf).sentence() for leaf in leaves[~tree.is_other[leaves]].tolist()]
+        notes = routing_notes(tree, None) + figure_notes(tree, estimates=False)
         return "\n".join(lines + [""] * bool(notes) + notes)
 
     def __repr__(self) -> str:
@@ -140,27 +154,14 @@ class Rules(Sequence[Rule]):
         table["rows"] = counts.sum(axis=1).tolist()
         if tree.outcomes.is_weighted:
             table["weight"] = tree.totals[leaves].tolist()
+        if tree.outcomes.positive is not None:
+            table["rate"] = [rule.rate for rule in self]
         if means := tree.means:
             return table | {"mean": means.mean[leaves].tolist(), "std": means.std[leaves].tolist()}
         for prefix, values in (("rows", counts), ("probability", tree.probabilities[leaves])):
             for name, column in zip(tree.classes, values.T.tolist(), strict=True):
                 table[f"{prefix}_{name}"] = column
         return table
-
-    def to_pandas(self) -> Any:
-        import pandas
-
-        return pandas.DataFrame(self.to_columns())
-
-    def to_polars(self) -> Any:
-        import polars
-
-        return polars.DataFrame(self.to_columns(), strict=False)
-
-    def to_arrow(self) -> Any:
-        import pyarrow
-
-        return pyarrow.table(self.to_columns())
 
 
 def prediction_text(tree: Tree, prediction: Any) -> str:

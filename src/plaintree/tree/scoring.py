@@ -10,7 +10,7 @@ from plaintree.table.frames import as_frame
 from plaintree.threads import Workers, thread_count
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import NO_DEFAULT, Tree
-from plaintree.tree.outcomes import earliest_best, labels_array
+from plaintree.tree.outcomes import labels_array
 from plaintree.tree.outputs import Output, as_outputs, outputs_of
 from plaintree.tree.routing import Reach, Router
 
@@ -58,10 +58,9 @@ class Scoring:
 
     def labels(self, classes: np.ndarray | None = None) -> np.ndarray:
         """The position of each row's predicted class, or the entry of `classes` there."""
+        decide = self.tree.by_class.blended_labels
         named = np.arange(len(self.tree.classes)) if classes is None else classes
-        return self._answer(
-            named[self.tree.labels], lambda reach: named[earliest_best(self._mix(reach))]
-        )
+        return self._answer(named[self.tree.labels], lambda reach: named[decide(self._mix(reach))])
 
     def rules(self) -> np.ndarray:
         return self.tree.rule_numbers[self.leaves()]

@@ -1,17 +1,23 @@
 """Checks that the parts of a loaded tree agree, in every way that its readers take for granted."""
 
 import math
+from dataclasses import astuple
 from datetime import datetime
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from plaintree.schema import Column
 from plaintree.table.numeric_target import LARGEST_TARGET
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Estimate
+from plaintree.tree.findings import Size
 from plaintree.tree.layout import BLEND
 from plaintree.tree.means import FIGURES, Means
 from plaintree.tree.model import Tree
+from plaintree.tree.outcomes import Outcomes
+from plaintree.tree.ranking import ACTUAL, OTHERWISE, PROBABILITY, WEIGHT, Ranking
 from plaintree.values import microseconds
 
 LARGEST = 1e304  # Of a count, weight or cost, so that a sum over the classes is finite.
@@ -41,9 +47,21 @@ def check_tree(tree: Tree) -> None:
         given = tree.probabilities
         sound = (given >= 0).all(axis=1) & (np.abs(given.sum(axis=1) - 1) <= _ROUNDING)
         _refuse(~sound, "the probabilities are negative or do not add up to 1")
+        _check_decision(tree.by_class)
     if tree.outcomes.costs is not None and len(tree.outcomes.costs) != len(tree.classes):
         raise DamageError("the costs do not have a row for each class")
     _check_findings(tree)
+
+
+def _check_decision(outcomes: Outcomes) -> None:
+    if outcomes.class_weights is not None and not (
+        outcomes.class_weights.min() >= 0 < outcomes.fitted_weights[0].sum() < LARGEST
+    ):
+        raise DamageError("the class weights are out of range")
+    if outcomes.cutoff is not None and not (
+        0 <= outcomes.cutoff <= 1 and outcomes.named_positive is not None and outcomes.classes[1:]
+    ):
+        raise DamageError("the cutoff is out of range, or there is no positive class")
 
 
 def _check_means(means: Means) -> None:
@@ -129,9 +147,15 @@ def _check_findings(tree: Tree) -> None:
         fits = size.error >= 0 if tree.means else _is_share(size.error)
         fits &= (size.rmse is None) == (tree.means is None)
         if not (
-            fits and 0 < size.leaves < 2**63 and _are_amounts(size.error, size.cost, size.rmse)
+            fits
+            and 0 < size.leaves < 2**63
+            and _are_amounts(*astuple(size))
+            and _given(size) == _given(findings.sizes[0])
         ):
             raise DamageError("a line of the size table is out of range")
+    for test in findings.stability:
+        if not (0 <= test.node < len(layout) and 0 <= test.agreeing <= test.folds):
+            raise DamageError("a line on the stability of tests is out of range")
     for rival in findings.runners_up:
         if not (
             0 <= rival.node < len(layout)
@@ -143,6 +167,10 @@ def _check_findings(tree: Tree) -> None:
         lowest, beyond = _range_of(tree.columns[rival.column])
         if rival.threshold is not None and not lowest <= rival.threshold < beyond:
             raise DamageError("a runner-up's threshold does not suit its column")
+
+
+def _given(size: Size) -> list[bool]:
+    return [part is not None for part in astuple(size)]
 
 
 def _is_share(number: float) -> bool:
@@ -182,4 +210,32 @@ def _is_sound(estimate: Estimate) -> bool:
         and _is_share(estimate.baseline)
         and _are_amounts(estimate.cost, estimate.baseline_cost)
         and (estimate.cost is None) == (estimate.baseline_cost is None)
+        and all({one.actual, one.predicted} <= {*estimate.classes} for one in estimate.costs)
+        and _are_amounts(*(one.cost for one in estimate.costs), *estimate.class_weights)
+        and min(estimate.cost or 0, estimate.brier or 0, *estimate.class_weights) >= 0
+        and len(estimate.class_weights) in (0, size)
+        and _are_amounts(estimate.brier, estimate.cutoff)
+        and estimate.positive in (None, *estimate.classes)
+        and (estimate.ranking is None or _ranks_soundly(estimate, estimate.ranking))
+    )
+
+
+def _ranks_soundly(estimate: Estimate, ranking: Ranking) -> bool:
+    groups: list[Any] = [*ranking.gains, *ranking.calibration]
+    positions = range(len(estimate.classes))
+    return (
+        estimate.positive is not None
+        and estimate.base_rate > 0
+        and len(ranking.gains) > 1
+        and len(ranking.calibration) > 0
+        and all(map(_is_share, [ranking.auc, ranking.ks, *chain(*map(astuple, groups))]))
+        and all(group.rows > 0 for group in groups)
+        and all(
+            len(line) == 4
+            and _is_share(line[PROBABILITY])
+            and line[ACTUAL] in positions
+            and line[OTHERWISE] in positions
+            and 0 < line[WEIGHT] < LARGEST
+            for line in ranking.levels
+        )
     )

@@ -5,7 +5,7 @@ Every later release must read what this one writes: a change of meaning needs a 
 
 import json
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,17 @@ from plaintree import limits
 from plaintree.atomic import replacing
 from plaintree.errors import InputError
 from plaintree.schema import Column
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.class_objects import object_entry
 from plaintree.tree.document import FORMAT, VERSION, check_size, from_document, to_json
+from plaintree.tree.findings import Findings
 from plaintree.tree.layout import BLEND, LEAF
 from plaintree.tree.means import FIGURES, Means
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import observed_shares
+from plaintree.tree.outcomes import Outcomes, observed_shares
 from plaintree.tree.soundness import DamageError
 
+_MOST_LEVELS = 2_000
 _SMALLER = "Fit a smaller tree, with max_leaf_nodes or max_depth."
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
@@ -93,12 +96,34 @@ def to_document(tree: Tree) -> dict[str, Any]:
         "classes": _plain(stored) or None,
         "class_objects": objects if objects != list(stored) else None,
         "costs": None if tree.outcomes.costs is None else _rows(tree.outcomes.costs),
+        **({} if tree.means else _decision(tree.by_class)),
+        "others_in_turn": tree.others_in_turn or None,
         "columns": [_column(column) for column in tree.columns],
         "file_options": tree.file_options or None,
         "nodes": _nodes(tree),
-        "findings": _plain(tree.findings),
+        "findings": _plain(_without_many_levels(tree.findings)),
     }
     return {key: value for key, value in document.items() if value is not None}
+
+
+def _decision(outcomes: Outcomes) -> dict[str, Any]:
+    factors, positive = outcomes.class_weights, outcomes.named_positive
+    return {
+        "class_weights": None if factors is None else factors.tolist(),
+        "are_scores": outcomes.are_scores or None,
+        "objective": None if outcomes.objective == "error" else outcomes.objective,
+        "positive": None if positive is None else _plain(outcomes.stored_classes[positive]),
+        "cutoff": outcomes.cutoff,
+    }
+
+
+def _without_many_levels(findings: Findings) -> Findings:
+    """Blends give nearly every row a probability of its own, and a file holds no rows."""
+    found = findings.estimate
+    if isinstance(found, Estimate) and found.ranking and len(found.ranking.levels) > _MOST_LEVELS:
+        ranking = replace(found.ranking, levels=())
+        return replace(findings, estimate=replace(found, ranking=ranking))
+    return findings
 
 
 def _content(name: str) -> bytes:
@@ -133,6 +158,8 @@ def _column(column: Column) -> dict[str, Any]:
         "ordered": column.ordered,
         "by_calendar": column.by_calendar,
         "spelled_from": column.spelled_from,
+        "is_flag": column.is_flag,
+        "n_missing": column.n_missing,
     }
     entry = {"name": _plain(column.name), "kind": column.kind}
     entry["had_missing"] = bool(column.had_missing)

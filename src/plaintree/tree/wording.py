@@ -32,9 +32,14 @@ def label(value: Value) -> str:
     return text if text and text == text.strip() else f'"{text}"'
 
 
+def class_name(name: Value) -> str:
+    """A class within a sentence, where one that is a number would read as a figure."""
+    return f"{'class ' * (str(name)[:1] in '+-0123456789')}{label(name)}"
+
+
 def share_of(share: float, name: Value) -> str:
-    """Such as "75.0% yes". A class that is a number would read as part of the share."""
-    return f"{percent(share)} {'class ' * (str(name)[:1] in '+-0123456789')}{label(name)}"
+    """Such as "75.0% yes"."""
+    return f"{percent(share)} {class_name(name)}"
 
 
 def category(value: Value) -> str:
@@ -89,3 +94,16 @@ def quantity(value: float, decimals: int | None = None, unit: str = "") -> str:
     if unit and unicodedata.category(unit[-1]) == "Sc":
         return f"{sign}{unit}{digits}"
     return f"{sign}{digits}{' ' * unit[:1].isalpha()}{unit}"
+
+
+def cost(number: float) -> str:
+    return f"{number:,.0f}" if number >= 1000 else f"{number:#.3g}".removesuffix(".")
+
+
+def auc(number: float) -> str:
+    """Only a perfect ranking shows as 1."""
+    return f"{number if number >= 1 - 1e-12 else min(number, 0.999):.3f}"
+
+
+def brier(number: float) -> str:
+    return quantity(number, max(3, decimals_for(number, 3)))

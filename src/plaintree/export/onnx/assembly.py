@@ -14,7 +14,7 @@ from plaintree.limits import check_limit
 from plaintree.schema import Value
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import CLASS_TIE
+from plaintree.tree.outcomes import CLASS_TIE, least_passing
 from plaintree.tree.scoring import SHARE_TIE
 
 _MOST_PROBABILITIES = 100_000_000  # Of 8 bytes, perhaps twice, in a file of at most 2 GB.
@@ -119,11 +119,18 @@ def _with_blends(
     heavy = op("GreaterOrEqual", shares, op("Sub", heaviest, SHARE_TIE))
     rule = op("ArgMax", op("Cast", heavy, to=TensorProto.DOUBLE), axis=1, keepdims=0)
     probabilities = op("MatMul", shares, tree.probabilities[leaves])
-    record, position = op("Gather", probabilities, 0, axis=1), op("Mul", rule, 0)
-    for at in range(1, len(tree.classes)):
+    barred = None if tree.cutoff is None else tree.outcomes.positive
+    first, *later = (at for at in range(len(tree.classes)) if at != barred)
+    record = op("Gather", probabilities, first, axis=1)
+    position = op("Add", op("Mul", rule, 0), first)
+    for at in later:
         score = op("Gather", probabilities, at, axis=1)
         better = op("Greater", op("Sub", score, record), CLASS_TIE)
         record, position = op("Where", better, score, record), op("Where", better, at, position)
+    if tree.cutoff is not None:
+        chance = op("Gather", probabilities, barred, axis=1)
+        passes = op("GreaterOrEqual", chance, least_passing(tree.cutoff))
+        position = op("Where", passes, barred, position)
     blended = _Answers(position, probabilities, rule)
     return _Answers(
         *(op("ScatterND", old, places, new) for old, new in zip(plain, blended, strict=True))

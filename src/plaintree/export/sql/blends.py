@@ -15,7 +15,7 @@ from plaintree.export.sql.literals import Literals
 from plaintree.export.sql.predicates import Predicates
 from plaintree.tree.layout import BLEND
 from plaintree.tree.model import Tree
-from plaintree.tree.outcomes import CLASS_TIE
+from plaintree.tree.outcomes import CLASS_TIE, least_passing
 from plaintree.tree.outputs import free_names
 from plaintree.tree.scoring import SHARE_TIE
 
@@ -51,20 +51,41 @@ class Blends:
         return self._mixed[position]
 
     def probability(self) -> Lines:
-        return self._let("blend", self._by_class(), self._winning)
+        def chance(names: list[str]) -> Lines:
+            return self._past_cutoff(names, names, self._winning(self._others(names)))
+
+        return self._let("blend", self._by_class(), chance)
 
     def prediction(self, labels: Sequence[str]) -> Lines:
         kind = type(self._tree.outcomes.stored_classes[0])
 
-        def label(names: list[str]) -> Lines:
-            tests = [f"  WHEN {name} THEN {labels[at]}" for at, name in enumerate(names)]
-            if len(names) == 2:
+        def likeliest(names: list[str]) -> Lines:
+            pairs = zip(names, self._others(labels), strict=True)
+            tests = [f"  WHEN {name} THEN {label}" for name, label in pairs]
+            if len(names) <= 2:
                 return [*wrapped("CASE ", self._winning(names), ""), *tests, "END"]
             # Some databases copy what follows CASE into each WHEN.
             winning = [self._winning(names)]
             return self._let("won", winning, lambda won: [f"CASE {won[0]}", *tests, "END"], kind)
 
+        def label(names: list[str]) -> Lines:
+            return self._past_cutoff(names, labels, likeliest(self._others(names)))
+
         return self._let("blend", self._by_class(), label, kind)
+
+    def _others(self, by_class: Sequence[str]) -> list[str]:
+        """Without the class that has a cut-off, if one has."""
+        barred = None if self._tree.cutoff is None else self._tree.outcomes.positive
+        return [item for at, item in enumerate(by_class) if at != barred]
+
+    def _past_cutoff(self, chances: list[str], answers: Sequence[str], otherwise: Lines) -> Lines:
+        cutoff, at = self._tree.cutoff, self._tree.outcomes.positive or 0
+        if cutoff is None:
+            return otherwise
+        least = self._literals.double(least_passing(cutoff))
+        return wrapped(
+            f"CASE WHEN {chances[at]} >= {least} THEN {answers[at]} ELSE ", otherwise, " END"
+        )
 
     def rule(self) -> Lines:
         """The first of the heaviest rules."""

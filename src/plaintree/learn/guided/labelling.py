@@ -10,7 +10,7 @@ from plaintree.learn.counting import NodeSums
 from plaintree.learn.learner import is_amount
 from plaintree.table.target import Target
 from plaintree.tree.layout import Layout
-from plaintree.tree.outcomes import Outcomes
+from plaintree.tree.outcomes import Outcomes, cheapest
 
 
 def cost_matrix(costs: Any, target: Target) -> np.ndarray:
@@ -26,28 +26,28 @@ def cost_matrix(costs: Any, target: Target) -> np.ndarray:
     return matrix
 
 
-def cheapest(weights: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
-    """Per row of class weights, the first class of least expected cost."""
-    expected = -weights if costs is None else weights @ costs
-    tie = 1e-12 * np.abs(expected).max(axis=1, keepdims=True)
-    return (expected <= expected.min(axis=1, keepdims=True) + tie).argmax(axis=1).astype(np.int32)
-
-
 def smoothed_outcomes(
-    target: Target, layout: Layout, sums: NodeSums, costs: np.ndarray | None, row_weight: float
+    target: Target,
+    layout: Layout,
+    sums: NodeSums,
+    costs: np.ndarray | None,
+    factors: np.ndarray,
+    row_weight: float,
 ) -> Outcomes:
     """Label each node, and smooth its shares with two more rows, spread as in parent and root.
 
     Where that would change the label, one row is spread evenly instead, or they are made lighter.
+    The class weights in `factors` move the labels, as costs do, and leave the shares real.
     """
     weights = sums.weights / row_weight
-    labels, evenly = cheapest(weights, costs), 1 / len(target.classes)
+    labels, evenly = cheapest(weights * factors, costs), 1 / len(target.classes)
     above = weights[layout.parent] + evenly
     above /= above.sum(axis=1, keepdims=True)
     above = above + above[0]
     smoothed = weights.copy()
     for extra in (above / 64, above / 8, evenly, above):  # The last that keeps the label wins.
-        harmless = cheapest(weights + extra, costs) == labels
+        harmless = cheapest((weights + extra) * factors, costs) == labels
         smoothed[harmless] = (weights + extra)[harmless]
     probabilities = smoothed / smoothed.sum(axis=1, keepdims=True)
-    return Outcomes(target.classes, *sums, labels, probabilities, costs)
+    class_weights = None if (factors == 1).all() else factors
+    return Outcomes(target.classes, *sums, labels, probabilities, costs, class_weights)

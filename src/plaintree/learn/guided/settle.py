@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from plaintree.learn.thresholds import readable_placer
+from plaintree.limits import MAX_CATEGORIES
 from plaintree.table.training import Table
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
 _ROUNDING = 1e-9
+_ROUTE = (2**31, MAX_CATEGORIES, 2)  # Its node, its category and its branch.
 
 
 def settled(layout: Layout, table: Table, least_weight: float) -> Layout:
@@ -30,7 +32,10 @@ def settled(layout: Layout, table: Table, least_weight: float) -> Layout:
             break
         layout = _rearranged(layout, np.flatnonzero(thin), (first + larger)[thin])
 
-    lowest, highest, has_blank = _values_met(layout, table, leaves)
+    lowest, highest, has_blank, routes = _values_met(layout, table, leaves)
+    owners, codes, branches = np.array(np.unravel_index(routes, _ROUTE), np.int32)
+    n_routes = np.bincount(owners, minlength=len(layout)).astype(np.int32)
+    layout = replace(layout, n_routes=n_routes, route_code=codes, route_branch=branches)
     cuts = np.flatnonzero(~np.isnan(layout.threshold))
     lower, upper = highest[first[cuts]], lowest[second[cuts]]
     # A test that has come to part only blanks from the rest must have the blanks second.
@@ -52,9 +57,13 @@ def _rearranged(layout: Layout, nodes: np.ndarray, replacements: np.ndarray) -> 
 
 
 def _values_met(layout: Layout, table: Table, leaves: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Per node, the range of its rows in its parent's column, and whether its own meets a blank."""
+    """Per node, the range of its rows in its parent's column, and whether its own meets a blank.
+
+    Last, the routes that rows take, in order, as flat positions in an array of the shape _ROUTE.
+    """
     lowest, highest = np.full((2, len(layout)), np.nan)
     has_blank = np.zeros(len(layout), bool)
+    routes = [np.empty(0, np.intp)]
     rows, nodes = np.arange(len(table)), leaves.astype(np.intp)
     while (below_root := nodes > 0).any():
         rows, nodes = rows[below_root], nodes[below_root]
@@ -63,5 +72,12 @@ def _values_met(layout: Layout, table: Table, leaves: np.ndarray) -> tuple[np.nd
         np.fmin.at(lowest, nodes, values)
         np.fmax.at(highest, nodes, values)
         has_blank[parents[np.isnan(values)]] = True
+        coded = np.flatnonzero((layout.n_routes[parents] > 0) & ~np.isnan(values))
+        taken = (
+            parents[coded],
+            values[coded].astype(np.intp),
+            nodes[coded] - layout.first_child[parents[coded]],
+        )
+        routes.append(np.unique(np.ravel_multi_index(taken, _ROUTE)))
         nodes = parents
-    return lowest, highest, has_blank
+    return lowest, highest, has_blank, np.unique(np.concatenate(routes))

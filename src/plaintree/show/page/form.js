@@ -3,11 +3,14 @@
 
 const BLEND = -1;
 const UNSEEN = -1;
-const RULES_SPELLED = 3;
+const PATHS_SPELLED = 3;
+const RULES_LISTED = 20;
 const NUMBER = /^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$/i;
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,6}))?)?(Z|[+-]\d\d:\d\d)?)?$/;
 
-function readNumber(text) {
+function readNumber(typed) {
+  // A phone's keypad may have only a comma. Before three digits, it could be either mark.
+  const text = typed.replace(/^([+-]?\d+),(\d{1,2}|\d{4,})$/, "$1.$2");
   if (!NUMBER.test(text)) throw new Error("write a number such as 1250.5, with no commas.");
   return Number(text.replace(/inf(inity)?/i, "Infinity"));
 }
@@ -82,10 +85,12 @@ function decide(values) {
   }
   let label = model.label[ends[0].node];
   if (ends.length > 1) {
-    label = 0;
+    const barred = model.cutoff === null ? -1 : model.positive;
+    label = barred === 0 ? 1 : 0;
     chances.forEach((chance, at) => {
-      if (chance - chances[label] > model.classTie) label = at;
+      if (at !== barred && chance - chances[label] > model.classTie) label = at;
     });
+    if (chances[barred] >= model.cutoff) label = barred;
   }
   return { steps, ends, chances, label };
 }
@@ -112,7 +117,7 @@ function pathOf(end, values) {
     const routes = model.routes[step.before.node];
     const unnamed = routes && !(value in routes) ? " (training sent no such value here)" : "";
     const note = Number.isNaN(value) ? " (left empty)" : unnamed;
-    const words = model.words[model.shownAs[step.node]];
+    const words = model.words[step.node];
     list.prepend(element("li", {}, words, element("span", { className: "quiet" }, note)));
   }
   return list;
@@ -124,18 +129,26 @@ function describe({ ends, chances, label }, values) {
       "p", {},
       model.opening,
       element("strong", { id: "prediction" }, model.classes[label]),
-      ...(chances ? [", with probability ", element("span", { id: "probability" }, percent(chances[label]))] : []),
+      ...(chances ? [`, with ${model.chanceName} `, element("span", { id: "probability" }, percent(chances[label]))] : []),
       ends.length > 1 ? `, from a blend of ${ends.length} rules` : "",
     ),
   ];
-  for (const end of ends.slice(0, RULES_SPELLED)) {
+  if (model.decision && (model.cutoff !== null || chances[label] < 0.5)) {
+    parts.push(element("p", { id: "decision" }, model.decision));
+  }
+  ends.slice(0, RULES_LISTED).forEach((end, at) => {
     const number = element("b", { className: "rule" }, `Rule ${model.rule[end.node]}`);
     const answer = model.classes[model.label[end.node]];
     const share = ends.length > 1 ? ` says ${answer}, and has ${percent(end.share)} of the vote` : "";
-    parts.push(element("div", {}, number, share), pathOf(end, values));
-  }
-  if (ends.length > RULES_SPELLED) {
-    parts.push(element("div", { className: "quiet" }, "The other rules have less of it."));
+    const observed = element("span", { className: "quiet" }, ` (${model.observed[end.node]})`);
+    parts.push(element("div", {}, number, share, observed));
+    if (at < PATHS_SPELLED) parts.push(pathOf(end, values));
+  });
+  const rest = ends.slice(RULES_LISTED);
+  if (rest.length) {
+    const share = percent(rest.reduce((sum, end) => sum + end.share, 0));
+    const count = rest.length > 1 ? `${rest.length} more rules have` : "1 more rule has";
+    parts.push(element("div", { className: "quiet" }, `${count} the other ${share}.`));
   }
   return parts;
 }
@@ -161,8 +174,10 @@ function answerForm(touched) {
   const untouched = [element("p", { className: "quiet" }, "With every field empty:"), parts[0]];
   document.getElementById("answer").replaceChildren(...(touched ? parts : untouched));
   // A blend can reach most of a large tree, which would then all spring open.
-  const unfold = decision?.ends.length <= RULES_SPELLED;
-  if (touched) markPath(new Set(nodes.map((node) => model.shownAs[node])), unfold);
+  const unfold = decision?.ends.length <= PATHS_SPELLED;
+  const deciding = new Set();
+  for (let step = decision?.ends[0]; step; step = step.before) deciding.add(model.shownAs[step.node]);
+  markPath(new Set(touched ? nodes.map((node) => model.shownAs[node]) : []), unfold, touched ? deciding : new Set());
 }
 
 for (const field of model.fields) {
@@ -172,5 +187,7 @@ for (const field of model.fields) {
 if (model.fields.length) {
   document.forms[0].addEventListener("input", () => answerForm(true));
   document.forms[0].addEventListener("submit", (event) => event.preventDefault());
+  // The fields are emptied only after the event.
+  document.forms[0].addEventListener("reset", () => setTimeout(() => answerForm(false)));
   answerForm(false);
 }

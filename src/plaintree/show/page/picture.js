@@ -13,6 +13,7 @@ const branches = Array.from(svg.querySelectorAll(".branch"), (element) => ({
   element,
   edge: element.querySelector("path"),
   test: element.querySelector(".test"),
+  rate: element.querySelector(".rate"),
   figures: element.querySelector(".figures"),
   children: [],
 }));
@@ -21,6 +22,8 @@ const FEW_BRANCHES = 40; // A tree of no more than these starts wholly open, how
 const PRINTED_RULES = 200; // A longer list is printed only if the reader has opened it.
 const heading = svg.querySelector(".heading");
 let tableLeft = 0;
+let leastWidth = 0; // Folding a test never narrows the picture, which would move it sideways.
+let spaceAbove = 0;
 let zoom = null; // Until the reader chooses one, the picture fits the page as far as is legible.
 
 const isOpen = (branch) => branch.children.length > 0 && opened.has(branch.node);
@@ -48,7 +51,7 @@ function arrange() {
   tableLeft = right + frame.margin;
   shown.forEach(place);
   move(svg.querySelector(".notes"), 0, cursor);
-  const width = Math.max(tableLeft + frame.table, frame.least) + frame.margin;
+  const width = Math.max(tableLeft + frame.table, frame.least, leastWidth - frame.margin) + frame.margin;
   svg.setAttribute("viewBox", `0 0 ${width} ${cursor + frame.footer}`);
   resize();
 }
@@ -62,6 +65,7 @@ function place(branch) {
   move(branch.element, 0, branch.y);
   move(branch.figures, tableLeft, 0);
   show(branch.figures, !isOpen(branch));
+  if (branch.rate) show(branch.rate, isOpen(branch));
   if (branch.children.length) {
     branch.test.setAttribute("aria-expanded", isOpen(branch));
     branch.test.querySelector("rect").setAttribute("stroke-dasharray", isOpen(branch) ? 0 : "3 2");
@@ -79,7 +83,7 @@ function resize() {
 }
 
 function pinHeading(scrolled) {
-  move(heading, tableLeft, frame.top - frame.margin + scrolled / currentZoom());
+  move(heading, tableLeft, frame.top - frame.margin + Math.max(scrolled - spaceAbove, 0) / currentZoom());
 }
 
 // So that the table is in sight from the start, tests too far to the right begin folded.
@@ -99,29 +103,58 @@ function zoomTo(wanted) {
   canvas.scrollTo(left, middle - canvas.clientHeight / 2);
 }
 
+// Bring a branch to the middle of as much of the picture as is on the screen.
 function reveal(branch) {
-  canvas.scrollTo(0, branch.y * currentZoom() - canvas.clientHeight / 2);
+  const { top, bottom } = canvas.getBoundingClientRect();
+  const [start, stop] = [Math.max(top, 0), Math.min(bottom, innerHeight)];
+  const middle = stop - start > 60 ? (start + stop) / 2 - top : canvas.clientHeight / 2;
+  const left = branch.parent ? (tableLeft + frame.table + frame.margin) * currentZoom() - canvas.clientWidth : 0;
+  canvas.scrollTo(Math.min(left, branch.start * currentZoom()), spaceAbove + branch.y * currentZoom() - middle);
 }
 
+function leaveAbove(space) {
+  spaceAbove = space;
+  svg.style.marginTop = `${space}px`;
+}
+
+// The test stays under the pointer: the picture scrolls, or else gains a margin, or the page scrolls.
 function toggle(branch) {
-  const before = branch.y * currentZoom();
+  const top = () => branch.test.getBoundingClientRect().top;
+  const before = top();
+  zoom = currentZoom();
+  leastWidth = svg.viewBox.baseVal.width;
+  canvas.style.minHeight = `${canvas.offsetHeight}px`;
   if (!opened.delete(branch.node)) opened.add(branch.node);
   arrange();
-  canvas.scrollTop += branch.y * currentZoom() - before; // The test stays under the pointer.
+  leaveAbove(Math.max(spaceAbove + before - top() - canvas.scrollTop, 0));
+  canvas.scrollTop += top() - before;
+  scrollBy(0, top() - before);
+  resize();
 }
 
-function markPath(nodes, unfold) {
+function markPath(nodes, unfold, end) {
   for (const branch of branches) {
     branch.element.classList.toggle("taken", nodes.has(branch.node));
     if (unfold && nodes.has(branch.node)) opened.add(branch.node);
   }
+  const fromTop = () => canvas.getBoundingClientRect().bottom;
+  const before = fromTop();
+  arrange();
+  scrollBy(0, fromTop() - before); // The form stays where it is, though the picture grows.
+  const last = branches.findLast((branch) => branch.shown && end.has(branch.node));
+  if (last) reveal(last);
+}
+
+function refit(wanted = null) {
+  [zoom, leastWidth, canvas.style.minHeight] = [wanted, 0, ""];
+  leaveAbove(0);
   arrange();
 }
 
 function openOnly(chosen) {
   opened.clear();
   for (const branch of chosen) opened.add(branch.node);
-  arrange();
+  refit();
   reveal(branches[0]);
 }
 
@@ -144,7 +177,10 @@ for (const [id, action] of Object.entries({
   "fold-all": () => openOnly([branches[0]]),
   "zoom-in": () => zoomTo(currentZoom() * 1.25),
   "zoom-out": () => zoomTo(currentZoom() / 1.25),
-  "zoom-fit": () => zoomTo(fittingZoom()),
+  "zoom-fit": () => {
+    refit(zoom);
+    zoomTo(fittingZoom());
+  },
 })) {
   document.getElementById(id).addEventListener("click", action);
 }

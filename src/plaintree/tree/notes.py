@@ -1,0 +1,80 @@
+"""The sentences that go once beneath a tree or its rules, rather than on every line."""
+
+import numpy as np
+
+from plaintree.tree import wording
+from plaintree.tree.conditions import MARK
+from plaintree.tree.model import Tree
+
+_STRAYS = "A blank or a value that no branch names takes the branch"
+_BLEND = "A missing value takes every branch of its test, and the answers are blended."
+_OTHERS = "A value that no branch names gets the answer of all the rows at that test."
+_FLAGS = "In a column of 0 and 1, any number above 0 counts as 1, and any other as 0."
+_COSTS_SPELLED = 2
+
+
+def is_weighted(tree: Tree) -> bool:
+    return not np.allclose(tree.totals, tree.counts.sum(axis=1), rtol=1e-9, atol=0)
+
+
+def routing_notes(tree: Tree, marked: bool | None) -> list[str]:
+    """Where the values go that no line names. `marked` is None for a list of rules."""
+    tested = [tree.columns[at] for at in tree.layout.tested_columns]
+    flags = [_FLAGS] * any(column.is_flag for column in tested)
+    if tree.many_way:
+        return [_BLEND] * tree.blends + [_OTHERS] * bool(tree.is_other.any()) + flags
+    if all(column.had_missing and column.kind != "category" for column in tested):
+        return flags
+    if marked is None:
+        return ["A blank or a value that no rule names goes where the drawn tree sends it.", *flags]
+    layout, rows = tree.layout, tree.counts.sum(axis=1)
+    firsts = layout.first_child[~layout.is_leaf]
+    ties = ", or the first of equals" * bool((rows[firsts] == rows[firsts + 1]).any())
+    return [f"{_STRAYS} {f'marked {MARK}, or else the one ' * marked}with more rows{ties}.", *flags]
+
+
+def figure_notes(tree: Tree, estimates: bool = True) -> list[str]:
+    """What the figures are. With `estimates`, the view shows probabilities beside its rates."""
+    if tree.means:
+        lines = ["The mean and std (standard deviation) are by weight."] * is_weighted(tree)
+        return (
+            lines
+            + ["A prediction also draws on similar rows, so it differs from its own rows' mean."]
+            * tree.means.is_smoothed
+        )
+    lines = ["Rates are by weight."] * is_weighted(tree)
+    if estimates and shows_estimate(tree):
+        lines.append(
+            "A rate is observed. A score has the class weights in it, so it is no probability."
+            if tree.by_class.are_scores
+            else "A rate is observed in the training rows. A probability is estimated for new ones."
+        )
+    return lines + list(filter(None, [decision_note(tree)]))
+
+
+def shows_estimate(tree: Tree) -> bool:
+    return tree.outcomes.positive is not None and tree.by_class.is_smoothed
+
+
+def decision_note(tree: Tree) -> str:
+    """How the labels were chosen, where that is not simply by the likeliest class."""
+    outcomes, names = tree.by_class, list(map(wording.class_name, tree.classes))
+    if outcomes.cutoff is not None:
+        return (
+            f"The prediction is {wording.class_name(tree.positive)} wherever its "
+            f"{outcomes.probability_name} is at least {outcomes.cutoff}."
+        )
+    reasons = []
+    if outcomes.costs is not None:
+        unusual = np.argwhere(outcomes.costs != 1 - np.eye(len(names)))
+        reasons = [
+            f"{names[actual]} taken for {names[said]} costs {outcomes.costs[actual, said]:,g}"
+            for actual, said in unusual[:_COSTS_SPELLED]
+        ] + ["and so on"] * (len(unusual) > _COSTS_SPELLED)
+    if (factors := outcomes.class_weights) is not None and factors.min() < factors.max():
+        most, least = factors.argmax(), np.where(factors > 0, factors, np.inf).argmin()
+        times = wording.quantity(factors[most] / factors[least])
+        reasons += [f"a row of {names[most]} weighs as {times} of {names[least]}"] * bool(
+            most != least
+        )
+    return f"A less likely class can be the prediction: {', '.join(reasons)}." if reasons else ""
