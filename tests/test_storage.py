@@ -159,7 +159,7 @@ def test_a_failed_save_leaves_the_earlier_model(path, monkeypatch):
         (b"[" * 100_000, "not valid JSON"),
         (b'{"format": "plaintree", "version": NaN}', "holds NaN"),
         (b"[1]", "is JSON, but not a plaintree model"),
-        (b'{"format": "plaintree", "version": 3}', r"newer format \(version 3\).*Upgrade"),
+        (b'{"format": "plaintree", "version": 4}', r"newer format \(version 4\).*Upgrade"),
     ],
     ids=range(7),
 )
@@ -313,4 +313,4 @@ def test_the_regression_file_of_version_2_still_gives_its_answers():
     expected = json.loads((MODELS / "answers-2.json").read_bytes())["regression"]
     assert tree.predict(rows).tolist() == expected["predictions"]
     assert tree.apply(rows).tolist() == expected["rules"]
-    assert to_document(tree)["findings"] == document["findings"]
+    assert to_document(tree)["findings"] == document["findings"] | {"stability": []}

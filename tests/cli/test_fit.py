@@ -113,7 +113,9 @@ def test_weights_groups_and_a_test_table_match_python():
 def test_no_estimate_and_the_report():
     tree, out = fitted("loans.csv", "--no-estimate", "--report", "r.html", *CART)
     assert tree.findings.estimate is None and "Accuracy" not in out
-    assert Path("r.html").read_text(encoding="utf-8") == tree.to_html()
+    assert Path("r.html").read_text(encoding="utf-8") == tree.to_html(
+        "loans: decision tree for repaid"
+    )
 
 
 def test_a_learners_warning_is_one_note():

@@ -117,7 +117,7 @@ def test_exports_are_the_trees_own(model):
         assert run("export", model, "--to", form).out.strip() == (
             getattr(tree, f"to_{form}")().strip()
         )
-    assert run("export", model, "--to", "rules").out.splitlines() == list(map(str, tree.rules()))
+    assert run("export", model, "--to", "rules").out.strip() == str(tree.rules())
     assert json.loads(run("export", model, "--to", "dict").out) == tree.to_dict()
     run("export", model, "-o", "m.onnx")
     assert Path("m.onnx").read_bytes() == tree.to_onnx().SerializeToString()
@@ -150,7 +150,7 @@ def test_exported_sql_runs(model):
         ("predict loans.csv m.json", "not a plaintree model"),
         ("evaluate m.json loans.csv --target repayed", "Did you mean 'repaid'?"),
         ("export m.json -o m.json", "would overwrite an input"),
-        ("export m.json -o out.csv", "Add --to"),
+        ("export m.json -o out.pdf", "Add --to"),
         ("export m.json --to svg --dialect mysql", "--dialect is for --to sql"),
         ("export m.json --to sql --dialect dbase -o out.csv", "no SQL dialect 'dbase'"),
         ("export absent.json", "absent.json"),

@@ -97,11 +97,11 @@ def test_the_prediction_has_the_least_expected_cost(seed):
     assert costs[y, model.predict(X)].sum() < costs[y, blind.predict(X)].sum()
 
 
-def test_balanced_weights_keep_the_total_and_favour_the_rare_class():
+def test_balanced_weights_move_the_labels_and_leave_the_probabilities_real():
     X, y = make_classification(2000, weights=[0.93], class_sep=0.6, random_state=0)
     plain, balanced = (TreeClassifier(class_weight=by).fit(X, y) for by in (None, "balanced"))
-    assert balanced.tree_.root.weights == pytest.approx((1000, 1000))
-    assert balanced.tree_.root.counts == plain.tree_.root.counts
+    assert balanced.tree_.root.weights == balanced.tree_.root.counts == plain.tree_.root.counts
+    assert balanced.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
     assert balanced.predict(X[y == 1]).mean() > plain.predict(X[y == 1]).mean()
 
 

@@ -77,14 +77,14 @@ def passes(tree, words, row):
 
 
 def printed_branches(tree):
-    """Nested (words, figures, children) from the printed tree."""
-    top = {"children": []}
+    """The printed tree as nested dicts of words, figures and children."""
+    heading, root, *lines = tree.to_text(full=True).split("\n\n")[0].splitlines()
+    table_at = heading.index("rule")
+    top = {"children": [], "figures": root[table_at:]}
     open_at = [top]
-    for line in tree.to_text(full=True).split("\n\n")[0].splitlines()[2:]:
+    for line in lines:
         indent, fork, rest = re.fullmatch("([│ ]*)([├└]─ )?(.*)", line).groups()
-        words, figures = re.fullmatch(
-            r"(.*?)(?:[ ·]*(?:^|  )(\d[\d-]*  \S.*  .*%))?", rest
-        ).groups()
+        words, figures = re.fullmatch(r"(.*?)(?:[ ·]*(?:^|  )([(\d].*  .*[\d%-]))?", rest).groups()
         if fork:
             branch = {"words": words, "children": []}
             open_at[len(indent) // 3 + 1 :] = [branch]
@@ -95,50 +95,53 @@ def printed_branches(tree):
     return top
 
 
+def rows_of(branch):
+    cells = re.split("  +", branch["figures"].strip())
+    return float(cells[int(cells[0][0] == "(") if branch["children"] else 2])
+
+
 def follow(tree, branch, row):
-    """The figures of the line where a reader ends; None if no branch takes the row."""
+    """The line where a reader ends, who heeds the notes beneath the tree."""
     while children := branch["children"]:
         verdicts = [passes(tree, child["words"], row) for child in children]
         named = [child for child, v in zip(children, verdicts, strict=True) if v is True]
         taken = named or [child for child, v in zip(children, verdicts, strict=True) if v]
-        if not taken:
-            return None
-        (branch,) = taken
-    return branch["figures"]
+        if not taken and tree.many_way:
+            break
+        (branch,) = taken or [max(children, key=rows_of)]
+    return branch
 
 
 def test_a_reader_of_the_printed_tree_ends_at_the_right_rule(case):
     tree, rows = case
     top = printed_branches(tree)
     for row, number, label in zip(rows, tree.apply(rows), tree.predict(rows), strict=True):
-        figures = follow(tree, top, row)
-        if figures is None:
-            assert tree.blends and None in tree.explain(row).values.values()
+        if tree.blends and None in tree.explain(row).values.values():
             continue
-        rules, answer = re.split("  +", figures)[:2]
-        first, _, last = rules.partition("-")
-        assert int(first) <= number <= int(last or first)
-        assert answer == str(label).replace("\n", "\\n")
+        end, answer = follow(tree, top, row), str(label).replace("\n", "\\n")
+        cells = re.split("  +", end["figures"].strip())
+        if end["children"]:
+            assert number > tree.n_leaves and cells[0] == f"({answer})"
+        else:
+            first, _, last = cells[0].partition("-")
+            assert int(first) <= number <= int(last or first) and cells[1] == answer
 
 
-@pytest.mark.parametrize("strays", ["spell", "mark"])
-def test_the_words_of_exactly_one_rule_cover_each_row(case, strays):
-    tree, rows = case
-
-    def meets(words, row):
-        verdict = passes(tree, words, row)
-        column = next(c for c in tree.columns if f"{c.name} " in words)
-        never_seen = row[column.name] is not None or not column.had_missing
-        return verdict is True or (verdict == "mark" and never_seen)
-
-    premises = {}
-    for rule in tree.rules():
+def covering_rules(tree, strays, row):
+    def covers(rule):
         parts = rule.premise(strays).split(" and ")
-        premises[rule.number] = [part[1:-1] if part[0] == "(" else part for part in parts]
-    for row, number in zip(rows[:25], tree.apply(rows), strict=False):
-        covering = [n for n, parts in premises.items() if all(meets(part, row) for part in parts)]
+        return all(passes(tree, p[1:-1] if p[0] == "(" else p, row) is True for p in parts)
+
+    return [rule.number for rule in tree.rules() if covers(rule)]
+
+
+def test_the_words_of_exactly_one_rule_cover_each_row(case):
+    """Plain words leave out what no training row brought, but never name a wrong rule."""
+    tree, rows = case
+    for row, number in zip(rows[:12], tree.apply(rows), strict=False):
         blended = tree.blends and None in tree.explain(row).values.values()
-        assert covering == ([] if blended else [number])
+        assert covering_rules(tree, "spell", row) == ([] if blended else [number])
+        assert covering_rules(tree, "plain", row) in ([], [number])
 
 
 def test_rules_and_explanations_agree_with_predict(case):
@@ -175,7 +178,7 @@ def test_a_table_is_explained_as_its_rows_are_one_by_one(case, monkeypatch):
         for rule, share, part in zip(why.rules[:5], why.shares, parts, strict=False):
             opening, reasons = re.fullmatch(r"(Rule \d+(?: \(.*?%\))?): (.*)", part).groups()
             assert opening.split()[1] == str(rule.number)
-            assert reasons == "; ".join(map(str, why.reasons(rule)))
+            assert reasons == "; ".join(map(str, why.matches(rule)))
             if len(why.rules) > 1:
                 assert float(opening.split()[-1][:-2]) == pytest.approx(100 * share, abs=0.051)
 

@@ -57,9 +57,11 @@ def test_the_pictures_table_holds_each_rule_once_in_order(algorithm, max_leaves)
     for seed in range(6):
         tree = random_tree(seed, algorithm, max_depth=3 if algorithm in ("id3", "c45") else 6)
         rules, lines = tree.rules(), lines_of(tree.to_svg(max_leaves))
-        assert [n for line in lines for n in numbers_in(line[0])] == [r.number for r in rules]
+        assert [n for line in lines for n in numbers_in(line[0])] == list(
+            range(1, tree.n_leaves + 1)
+        )
         assert max_leaves is None or len(lines) <= max(max_leaves, len(tree.root.children) + 1)
-        for numbers, label, _, rows, *_ in lines:
+        for numbers, label, rows, *_ in lines:
             held = [rules[number - 1] for number in numbers_in(numbers)]
             assert float(rows) == pytest.approx(sum(rule.rows for rule in held), abs=0.051)
             if len(held) == 1:
@@ -124,7 +126,7 @@ def test_awkward_text_stays_text_in_graphviz(awkward):
     graph = json.loads(done.stdout)
     parts = graph["objects"] + graph["edges"]
     assert {step.get("text") for part in parts for step in part["_ldraw_"]} >= shown
-    assert len(graph["edges"]) == len(tree.rules())
+    assert len(graph["edges"]) == tree.n_leaves
 
 
 def test_awkward_text_stays_text_in_mermaid(awkward):
@@ -162,7 +164,7 @@ def test_a_test_of_very_many_values_is_shown_briefly(wide_tree):
     assert "s4999" in wide_tree.to_text(full=True)
     lines = lines_of(wide_tree.to_svg())
     assert len(lines) < 70
-    rows = [line[3 if line[0][0].isdigit() else 2] for line in lines]
+    rows = [line[2 if line[0][0].isdigit() else 1] for line in lines]
     assert sum(int(count.replace(",", "")) for count in rows) == 5200
 
 

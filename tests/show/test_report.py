@@ -166,11 +166,11 @@ def test_findings_appear_only_where_there_are_some(visit):
     assert visit(tree.to_html()).locator(parts).count() == 0
     page = visit(with_findings(tree).to_html())
     estimate, confusion, sizes, runners_up = page.locator(parts).all_inner_texts()
-    assert "75.0%" in estimate and "20.0%" in estimate
+    assert "0.500" in estimate and "0.800" in estimate
     assert "no 3 1 75.0%" in " ".join(confusion.split())
     assert "62.5%" in sizes and "0.125" in runners_up
     page.emulate_media(media="print")
-    assert not page.is_visible("form") and page.is_visible("svg")
+    assert not page.is_visible("form") and page.is_visible("#picture svg:visible")
 
 
 def test_a_single_leaf_has_a_report(visit):

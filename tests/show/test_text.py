@@ -43,25 +43,26 @@ def many_way():
 
 def test_printed_tree(binary):
     assert str(binary).splitlines() == [
-        "                              rule  buys   rows      no    yes",
-        "all rows                                  2,015  99.26%  0.74%",
-        "├─ age <= 30",
-        "│  ├─ pet = cat ············     1  no        5    100%     0%",
-        "│  └─ pet in {dog, eel} * ··     2  yes      10      0%   100%",
-        "└─ age > 30 or missing",
-        "   ├─ age <= 45.5 or missing     3  no    1,000   99.9%   0.1%",
-        "   └─ age > 45.5 ···········     4  no    1,000   99.6%   0.4%",
+        "                              rule  buys   rows  yes  rate of yes",
+        "all rows                                  2,015   15        0.74%",
+        "├─ age <= 30                                 15   10        66.7%",
+        "│  ├─ pet = cat ············     1  no        5    0           0%",
+        "│  └─ pet in {dog, eel} ····     2  yes      10   10         100%",
+        "└─ age > 30 or missing                    2,000    5        0.25%",
+        "   ├─ age <= 45.5 or missing     3  no    1,000    1         0.1%",
+        "   └─ age > 45.5 ···········     4  no    1,000    4         0.4%",
         "",
-        "* A missing or unlisted value goes this way, unless another branch names it.",
+        "A blank or a value that no branch names takes the branch with more rows, "
+        "or the first of equals.",
     ]
 
 
 def test_empty_branches_fold_into_one_line(many_way):
     lines = [re.sub("[ ·]+", " ", line) for line in str(many_way).splitlines()]
     assert lines[2:5] == [
-        "├─ pet = dog 1 no 6 100% 0%",
-        "├─ pet = fox 2 yes 4 0% 100%",
-        "└─ pet in {cat, eel} or any other value 3-5 no 0 60.0% 40.0%",
+        "├─ pet = dog 1 no 6 0 0%",
+        "├─ pet = fox 2 yes 4 4 100%",
+        "└─ pet in {cat, eel} 3-4 no 0 0 -",
     ]
     assert (many_way.n_leaves, len(many_way.rules())) == (4, 5)
     assert many_way.to_dict() == {"pet": {"dog": "no", "fox": "yes"}}
@@ -70,10 +71,12 @@ def test_empty_branches_fold_into_one_line(many_way):
 def test_rules(binary):
     rules = binary.rules()
     assert str(rules[2]) == (
-        "Rule 3: If 30 < age <= 45.5 or missing, then buys = no (1,000 rows: 99.9% no, 0.1% yes)."
+        "Rule 3: If 30 < age <= 45.5 or missing, then buys = no (1,000 rows: 0.1% yes)."
     )
-    assert rules[1].premise() == "age <= 30 and (pet in {dog, eel, fox} or missing or unseen)"
-    assert "Rule 2: If age <= 30 and pet in {dog, eel, fox} *, then" in str(rules)
+    assert (
+        rules[1].premise("spell") == "age <= 30 and (pet in {dog, eel, fox} or missing or unseen)"
+    )
+    assert "Rule 2: If age <= 30 and pet in {dog, eel}, then" in str(rules)
     assert (rules[-1].counts, rules[-1].prediction) == ((996, 4), "no")
     assert rules[1:3] == list(rules)[1:3]
 
@@ -90,14 +93,14 @@ def test_rules_as_frames(binary):
 def test_explanations_note_missing_and_unseen_values(binary):
     rows = [{"age": 30, "pet": "yak"}, {"age": None, "pet": "cat"}, {"age": 7, "pet": "dog"}]
     assert Explainer(binary).texts(rows).to_pylist() == [
-        "Rule 2: age is 30 (<= 30); pet is yak (unseen in training; goes with dog, eel, fox)",
+        "Rule 2: age is 30 (<= 30); pet is yak (unseen in training; goes with dog, eel)",
         "Rule 3: age is missing (goes with > 30 and <= 45.5)",
-        "Rule 2: age is 7 (<= 30); pet is dog (one of dog, eel, fox)",
+        "Rule 2: age is 7 (<= 30); pet is dog (one of dog, eel)",
     ]
     assert str(binary.explain(pd.Series(rows[1]))).splitlines() == [
         "buys = no (probability 99.9%), by rule 3:",
         "  age is missing (goes with > 30 and <= 45.5)",
-        "  Based on 1,000 rows: 99.9% no, 0.1% yes.",
+        "  Based on 1,000 rows: 0.1% yes.",
     ]
     with pytest.raises(plaintree.InputError, match="no column 'pet'"):
         binary.explain({"age": 3})
@@ -157,8 +160,8 @@ def test_weights_are_shown_beside_rows(binary):
 
 def test_smoothed_shares_are_called_estimates(binary):
     smoothed = changed(binary, probabilities=0.9 * binary.probabilities + 0.05)
-    assert "estimates" in str(smoothed) and "estimates" in smoothed.to_svg()
-    assert "estimates" not in str(changed(binary, probabilities=binary.probabilities))
+    assert "is estimated" in str(smoothed) and "is estimated" in smoothed.to_svg()
+    assert "estimated" not in str(changed(binary, probabilities=binary.probabilities))
 
 
 def test_values_that_cannot_arrive_are_not_mentioned():
@@ -209,10 +212,9 @@ def test_estimate_text():
         "a test file", ("no", "yes"), confusion, 100, 0.6, 0.25, 0.6, ("Few rows.",)
     )
     assert estimate_text(estimate).splitlines() == [
-        "Accuracy: 85.0% (95% interval 76.7% to 90.7%; a test file, 100 rows).",
-        "Always guessing the commonest class: 60.0%.",
-        "Cost per row: 0.250.",
+        "Cost per row: 0.250 (58.3% less than with no tree; a test file, 100 rows).",
         "Always giving the cheapest answer: 0.600.",
+        "Plain accuracy, which was not the aim: 85.0%.",
         "",
         "actual \\ predicted     no    yes  recall",
         "no                     50     10   83.3%",
@@ -220,6 +222,10 @@ def test_estimate_text():
         "precision           90.9%  77.8%",
         "",
         "Caution: Few rows.",
+    ]
+    assert estimate_text(replace(estimate, cost=None, baseline_cost=None)).splitlines()[:2] == [
+        "Accuracy: 85.0% (95% interval 76.7% to 90.7%; a test file, 100 rows).",
+        "Always guessing no, the commonest class: 60.0%.",
     ]
 
 

@@ -21,9 +21,9 @@ def share_moved(before: float, n_before: float, now: float, n_now: float, z: flo
     """By the likelihood-ratio test, which holds for small counts where a normal one does not."""
     if not (n_before and n_now):
         return False
-    odds = before * (1 - now), now * (1 - before)
+    odds = np.array([before * (1 - now), now * (1 - before)])
     counts = np.array([[before, 1 - before], [now, 1 - now]]) * np.array([[n_before], [n_now]])
-    return max(odds) > _ODDS * min(odds) and likelihood_ratio(counts) > z**2
+    return bool(odds.max() > _ODDS * odds.min()) and likelihood_ratio(counts) > z**2
 
 
 def likelihood_ratio(counts: np.ndarray) -> float:
@@ -34,7 +34,7 @@ def likelihood_ratio(counts: np.ndarray) -> float:
 
 def mix_moved(counts: np.ndarray) -> bool:
     """Whether two rows of counts differ beyond chance, by Wilson and Hilferty's approximation."""
-    freedom = max(np.count_nonzero(counts.sum(axis=0)) - 1, 1)
+    freedom = max(int(np.count_nonzero(counts.sum(axis=0))) - 1, 1)
     spread, z = 2 / (9 * freedom), NormalDist().inv_cdf(1 - FALSE_ALARMS)
     # Among rules of a few rows each, the statistic runs up to a fifth higher than chi-squared.
     return likelihood_ratio(counts) > 1.2 * freedom * (1 - spread + z * spread**0.5) ** 3

@@ -7,6 +7,8 @@ import numpy as np
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Reach
 
+_ROUNDING = 1e-14
+
 
 class Changes(NamedTuple):
     """An entry for each row and each column on its path: row by row, the largest first."""
@@ -39,5 +41,6 @@ def changes_of(tree: Tree, reach: Reach, labels: np.ndarray) -> Changes:
     heaviest = np.full(len(keys), len(reach.rows))
     np.minimum.at(heaviest, place, entries)
     (rows, columns), amounts = np.divmod(keys, width), np.bincount(place, moved, len(keys))
+    amounts[np.abs(amounts) < _ROUNDING * np.abs(answers).max()] = 0  # As in an even blend.
     order = np.lexsort((-np.abs(amounts), rows))
     return Changes(rows[order], columns[order], amounts[order], reach.nodes[heaviest[order]])

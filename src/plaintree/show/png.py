@@ -17,7 +17,7 @@ def to_png(svg: str) -> bytes:
         raise InputError("PNG needs resvg: pip install 'plaintree[png]'. Or export SVG.") from None
     across, down = markup.size_of(svg)
     check_limit(across * down, _MOST_PIXELS, "pixels", "Fold the tree with max_leaves.")
-    draw = partial(svg_to_bytes, sans_serif_family="DejaVu Sans")
+    draw = partial(svg_to_bytes, sans_serif_family="DejaVu Sans", background="white")
     blank = markup.opening(20, 20, "")
     if draw(svg_string=f"{blank}</svg>") == draw(
         svg_string=f"{blank}{markup.text('A', 2, 15)}</svg>"

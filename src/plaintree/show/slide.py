@@ -200,9 +200,10 @@ def _label_height(card: _Card) -> float:
 def _lines(words: str, room: float, others: set[str] | list[str]) -> list[str]:
     """Broken after spaces and joining marks, except within a figure or before it."""
     lines: list[str] = []
-    for piece in re.split(r"(?<=[^≤>=] )(?!\*$)|(?<=[^\W\d][_/-])", words) if words else ():
+    breaks = r"(?<=[^≤>=] )(?<!^mean )(?!\*$)|(?<=[^\W\d][_/-])(?<!\bnon-)"
+    for piece in re.split(breaks, words) if words else ():
         if lines and markup.width((lines[-1] + piece).rstrip()) <= room:
             lines[-1] += piece
         else:
             lines.append(piece)
-    return [fitted(line.rstrip(), _LONGEST_WORD, others) for line in lines]
+    return [fitted(line.rstrip(), max(_LONGEST_WORD, room), others) for line in lines]

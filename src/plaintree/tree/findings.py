@@ -106,7 +106,11 @@ def size_table(sizes: Sequence[Size], n_leaves: int | None, lead: Lead) -> Lines
     """In the measure that the tree was fitted for."""
     figures = [_figures(size, lead) for size in sizes]
     return [["leaves", *figures[0], ""]] + [
-        [f"{size.leaves:,}", *own.values(), "this tree" * (size.leaves == n_leaves)]
+        [
+            f"{size.leaves:,}",
+            *(own.get(name, "-") for name in figures[0]),
+            "this tree" * (size.leaves == n_leaves),
+        ]
         for size, own in zip(sizes, figures, strict=True)
     ]
 

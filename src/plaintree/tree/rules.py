@@ -63,8 +63,8 @@ class Rule:
             shares[_CLASSES_SPELLED - 1 :] = [f"{len(shares) - _CLASSES_SPELLED + 1} more classes"]
         return f"{size}: {', '.join(shares)}"
 
-    def sentence(self, strays: Strays = "plain") -> str:
-        opening = f"If {self.premise(strays)}, then" if self.conditions else "Always"
+    def sentence(self) -> str:
+        opening = f"If {self.premise()}, then" if self.conditions else "Always"
         answer = outcome(self.tree, self.prediction)
         evidence = self.evidence() if self.rows else "no rows"
         return f"Rule {self.number}: {opening} {answer} ({evidence})."

@@ -12,7 +12,6 @@ from plaintree.schema import Column
 from plaintree.table.numeric_target import LARGEST_TARGET
 from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.error_estimate import ErrorEstimate
-from plaintree.tree.findings import Size
 from plaintree.tree.layout import BLEND
 from plaintree.tree.means import FIGURES, Means
 from plaintree.tree.model import Tree
@@ -146,12 +145,7 @@ def _check_findings(tree: Tree) -> None:
     for size in findings.sizes:
         fits = size.error >= 0 if tree.means else _is_share(size.error)
         fits &= (size.rmse is None) == (tree.means is None)
-        if not (
-            fits
-            and 0 < size.leaves < 2**63
-            and _are_amounts(*astuple(size))
-            and _given(size) == _given(findings.sizes[0])
-        ):
+        if not (fits and 0 < size.leaves < 2**63 and _are_amounts(*astuple(size))):
             raise DamageError("a line of the size table is out of range")
     for test in findings.stability:
         if not (0 <= test.node < len(layout) and 0 <= test.agreeing <= test.folds):
@@ -167,10 +161,6 @@ def _check_findings(tree: Tree) -> None:
         lowest, beyond = _range_of(tree.columns[rival.column])
         if rival.threshold is not None and not lowest <= rival.threshold < beyond:
             raise DamageError("a runner-up's threshold does not suit its column")
-
-
-def _given(size: Size) -> list[bool]:
-    return [part is not None for part in astuple(size)]
 
 
 def _is_share(number: float) -> bool:

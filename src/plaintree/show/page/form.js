@@ -172,6 +172,7 @@ function answerForm(touched) {
   }
   const parts = decision ? describe(decision, values) : faults;
   const untouched = [element("p", { className: "quiet" }, "With every field empty:"), parts[0]];
+  untouched.push(...parts.filter((part) => part.id === "decision"));
   document.getElementById("answer").replaceChildren(...(touched ? parts : untouched));
   // A blend can reach most of a large tree, which would then all spring open.
   const unfold = decision?.ends.length <= PATHS_SPELLED;
