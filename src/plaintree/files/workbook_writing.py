@@ -41,6 +41,8 @@ def write_workbook(
         if name == with_bars:
             bars = DataBarRule("min", None, "max", None, color="F0B48A")
             sheet.conditional_formatting.add(f"{letter}2:{letter}{len(values) + 1}", bars)
+    sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
+    sheet.page_setup.orientation, sheet.print_title_rows = "landscape", "1:1"
     sheet.auto_filter.ref = sheet.dimensions
     about = book.create_sheet("Notes")
     for row, note in enumerate(notes, 1):

@@ -12,7 +12,7 @@ from plaintree.learn.grower import (
     rounding_tie,
     units_of,
 )
-from plaintree.learn.guided.shaping import naming_bits
+from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.learner import Learner
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import ENTROPY, GINI
@@ -64,13 +64,13 @@ def _best_other(
         variance = np.cov(shares, aweights=table.weights, ddof=0)
         whole *= 2 * float(variance) or 1  # All the Gini impurity that a test could remove.
     settings = settings._replace(many_way=learner.many_way, every_column=True)
-    is_category = np.array([[column.is_unordered] for column in table.columns])
+    is_category = np.array([column.is_unordered for column in table.columns])
 
     def choose(level: Level) -> np.ndarray:
-        gains, ways = level.candidates["gain"].copy(), level.candidates["n_choices"]
+        gains = level.candidates["gain"].copy()
         gains[gains <= level.ties] = gains[chosen] = -np.inf
         if learner.doubts_many_values:
-            gains -= naming_bits(is_category, ways) * whole / len(table)
+            gains -= candidate_bits(level.candidates, is_category) * whole / len(table)
         return first_best(gains, level.ties)
 
     with learner.workers(table.matrix.size) as workers:

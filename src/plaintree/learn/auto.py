@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from plaintree.learn.counting import NodeSums, node_sums
 from plaintree.learn.grower import to_units
 from plaintree.learn.guided.class_shaping import ClassShaper
-from plaintree.learn.guided.distinct import distinct_rows, without_identifiers
+from plaintree.learn.guided.distinct import distinct_rows
 from plaintree.learn.guided.goal import Goal
 from plaintree.learn.guided.labelling import cost_matrix, smoothed_outcomes
+from plaintree.learn.guided.rare_values import pool_rare_values, with_pools_as_unseen
 from plaintree.learn.guided.settle import settled
-from plaintree.learn.guided.synthetic import with_synthetic_rows
+from plaintree.learn.guided.shaping import Guide, Limits
+from plaintree.learn.guided.synthetic import forest_advice
 from plaintree.learn.learner import Classifying, Learner, as_rows, is_count
-from plaintree.learn.pruning import worth_keeping
 from plaintree.schema import with_blanks
 from plaintree.table.target import Target
 from plaintree.table.training import Table
@@ -23,6 +25,10 @@ from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import Objective, Outcomes
+
+FOREST_SLACK = 1.5  # A forest that errs this many times as much as a plain tree is no guide.
+_NOISY = 0.15  # A table is noisy if this share of the mistakes made with no tree will remain.
+LEAST_ROWS = 3  # In a leaf, where there is noise and they are a small part of the table.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +56,11 @@ class Guided(Learner):
 
     def fit(self, table: Table) -> Tree:
         return self.fit_sizes(table, [])[0]
+
+    def limits(self, weight: float, least_against_noise: int) -> Limits:
+        """For rows of that weight in all."""
+        least = max(as_rows(self.min_samples_leaf, weight), least_against_noise)
+        return Limits(self.max_depth, float(least) if least > 1 else 0.0)
 
     def generator(self) -> np.random.Generator:
         seed = self.random_state
@@ -79,6 +90,12 @@ class Auto(Guided, Classifying):
         factors = target.factors(self.class_weight, totals)
         return factors * (totals.sum() / (totals @ factors)) if self.class_weight else factors
 
+    def goal(self, target: Target, totals: np.ndarray, real_share: float) -> Goal:
+        costs = cost_matrix(self.costs, target)
+        if self.objective == "probability":
+            return Goal.for_probabilities(totals)
+        return Goal.of(totals, self.class_factors(target, totals), costs, real_share)
+
     def outcomes(
         self, target: Target, layout: Layout, sums: NodeSums, row_weight: float
     ) -> Outcomes:
@@ -95,24 +112,27 @@ class _SharedWork:
         real = distinct_rows(table)
         self.learner, self.table, totals = learner, table, real.class_totals()
         self.columns = with_blanks(table.columns, np.isnan(real.matrix).any(axis=0))
-        factors = learner.class_factors(table.target, totals)
-        costs = cost_matrix(learner.costs, table.target)
-        least = as_rows(learner.min_samples_leaf, totals.sum())
-        self.least_weight = float(least) if least > 1 else 0.0
+        self.pools = pool_rare_values(real)
 
-        rng = learner.generator()
-        rows, real_share = with_synthetic_rows(without_identifiers(real), rng, workers)
-        goal = Goal.of(totals, factors, costs, real_share)
-        self.shaper = ClassShaper(rows, goal, learner.max_depth, self.least_weight, workers)
+        goal_for = partial(learner.goal, table.target, totals)
+        limits = learner.limits(totals.sum(), 0)
+        self.shaper = plain = ClassShaper(Guide(real, real), goal_for(1.0), limits, workers)
+        advice = forest_advice(real, learner.generator(), workers)
+        errors = plain.goal.errors_of(advice.forecasts, real) if advice else np.inf
+        with_no_tree = plain.goal.errors(totals[None] * plain.goal.emphasis)[0]
+        is_noisy = min(errors, plain.expected_errors) > _NOISY * with_no_tree
+        if is_noisy := is_noisy and totals.sum() >= 100 * LEAST_ROWS:
+            plain.limits = limits = learner.limits(totals.sum(), LEAST_ROWS)
+        if advice and errors <= FOREST_SLACK * plain.expected_errors:
+            # Leaves that change no label still rank, so mistakes say nothing of their luck.
+            evidence = (errors, is_noisy) if learner.objective == "error" else (0.0, False)
+            guide = Guide(real, advice.rows, advice.real_share, *evidence)
+            self.shaper = ClassShaper(guide, goal_for(advice.real_share), limits, workers)
 
     def tree(self, max_leaves: int | None) -> Tree:
-        table, goal = self.table, self.shaper.goal
-        layout = settled(self.shaper.layout(max_leaves), table, self.least_weight)
+        table, layout = self.table, with_pools_as_unseen(self.shaper.layout(max_leaves), self.pools)
+        layout = settled(layout, table, self.shaper.limits.least_weight)
         units = to_units(table.weights, len(table))
         sums = node_sums(layout, table, None, *[units.weights] * bool(units.weights.size))
-        counts, weights = sums[0].astype(float), sums[-1] / units.per_weight
-        # A test that only the synthetic rows wanted would be a riddle to the reader.
-        splits = worth_keeping(layout, goal.node_losses(weights * goal.emphasis), goal.price)
-        layout, kept = layout.pruned(splits)
-        weighted = NodeSums(counts[kept], weights[kept] * self.row_weight)
+        weighted = NodeSums(sums[0].astype(float), sums[-1] / units.per_weight * self.row_weight)
         return self.learner.tree(self.columns, table.target, layout, weighted, self.row_weight)

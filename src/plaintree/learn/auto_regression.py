@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plaintree.learn.auto import Guided
-from plaintree.learn.guided.distinct import distinct_rows, without_identifiers
+from plaintree.learn.auto import FOREST_SLACK, LEAST_ROWS, Guided
+from plaintree.learn.guided.distinct import distinct_rows
 from plaintree.learn.guided.mean_shaping import (
     MeanShaper,
     chance_gains,
@@ -14,9 +14,10 @@ from plaintree.learn.guided.mean_shaping import (
     power_sums,
     squared_errors,
 )
+from plaintree.learn.guided.rare_values import pool_rare_values, with_pools_as_unseen
 from plaintree.learn.guided.settle import settled
-from plaintree.learn.guided.synthetic import with_synthetic_rows
-from plaintree.learn.learner import as_rows
+from plaintree.learn.guided.shaping import Guide, Limits
+from plaintree.learn.guided.synthetic import forest_advice
 from plaintree.learn.moments import table_means
 from plaintree.schema import with_blanks
 from plaintree.table.numeric_target import NumericTarget
@@ -28,12 +29,10 @@ from plaintree.tree.means import Means
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Router
 
-_LEAST_ROWS = 3  # In a leaf, unless the table is tiny.
 _TAIL_SHARE, _TAIL_ROWS = 0.02, 3  # The bulk of the target is all but so much at each end.
 _FENCE = 2  # A value is huge if it is beyond the bulk by this many times the bulk's span.
 _STANDARD_ERRORS = 3  # The farthest that synthetic rows can move a prediction.
 _FEW_TESTS, _STEPS = 4, 2**32
-_FOREST_SLACK = 1.5  # A forest that errs this many times as much as a plain tree is no guide.
 _DOUBT = 9  # A gap in huge values between siblings counts once it is three standard errors.
 
 
@@ -54,30 +53,28 @@ class _SharedRegression:
 
     def __init__(self, learner: AutoRegression, table: Table, workers: Workers) -> None:
         self.learner, self.given, self.table = learner, table, table.with_weights_as_rows()[0]
-        real = without_identifiers(distinct_rows(self.table))
+        real = distinct_rows(self.table)
         self.columns = with_blanks(table.columns, np.isnan(table.matrix).any(axis=0))
-        weights = real.row_weights()
-        asked = as_rows(learner.min_samples_leaf, weights.sum())
-        least = max(asked, min(_LEAST_ROWS, weights.sum() // 10))
-        self.least_weight = float(least) if least > 1 else 0.0
+        self.pools, weights = pool_rare_values(real), real.row_weights()
+        limits = learner.limits(weights.sum(), min(LEAST_ROWS, int(weights.sum() // 10)))
 
         cut = real.labels.clip(*_fences(real.labels, weights))
-        if _can_be_predicted(replace(real, labels=real.labels - cut), self.least_weight, workers):
+        if _can_be_predicted(replace(real, labels=real.labels - cut), limits, workers):
             cut = real.labels
         self.real, self.excess = real, real.labels - cut
         standard, self.std = _standardised(replace(real, labels=cut))
-        limits = (learner.max_depth, self.least_weight, workers)
-        self.shaper = plain = MeanShaper(standard, 1.0, *limits)
-        rows, self.real_share = with_synthetic_rows(
-            standard, learner.generator(), workers, _FOREST_SLACK * plain.unexplained()
-        )
-        if self.real_share < 1:
-            self.shaper = MeanShaper(rows, self.real_share, *limits)
+        self.shaper = plain = MeanShaper(Guide(standard, standard), limits, workers)
+        if advice := forest_advice(standard, learner.generator(), workers):
+            errors = float((weights * (standard.labels - advice.forecasts) ** 2).sum())
+            if errors <= FOREST_SLACK * plain.expected_errors:
+                guide = Guide(standard, advice.rows, advice.real_share, errors, is_noisy=True)
+                self.shaper = MeanShaper(guide, limits, workers)
 
     def tree(self, max_leaves: int | None) -> Tree:
-        layout = settled(self.shaper.layout(max_leaves), self.table, self.least_weight)
+        layout = with_pools_as_unseen(self.shaper.layout(max_leaves), self.pools)
+        layout = settled(layout, self.table, self.shaper.limits.least_weight)
         means = table_means(layout, self.given)
-        if self.real_share < 1 or self.excess.any():
+        if self.shaper.guide.real_share < 1 or self.excess.any():
             means = replace(means, prediction=self._predictions(layout, means))
         return self.learner.tree(self.columns, self.table.target, layout, means)
 
@@ -107,12 +104,13 @@ def _standardised(table: Table) -> tuple[Table, float]:
     return replace(table, labels=steps / spread), spread / _STEPS * span
 
 
-def _can_be_predicted(excess: Table, least_weight: float, workers: Workers) -> bool:
+def _can_be_predicted(excess: Table, limits: Limits, workers: Workers) -> bool:
     """Whether a few tests explain most of the huge values, which are then no accident."""
     if not excess.labels.any():
         return False
-    shaper = MeanShaper(_standardised(excess)[0], 1.0, _FEW_TESTS, least_weight, workers)
-    return shaper.unexplained() < 0.5
+    rows = _standardised(excess)[0]
+    shaper = MeanShaper(Guide(rows, rows), limits._replace(max_depth=_FEW_TESTS), workers)
+    return shaper.expected_errors < shaper.goal.total / 2
 
 
 def _trusted_means(layout: Layout, sums: np.ndarray) -> np.ndarray:

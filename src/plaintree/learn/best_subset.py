@@ -45,6 +45,14 @@ def _sort(order: np.ndarray, keys: np.ndarray, size: int) -> None:
             order[place] = moving
 
 
+@subroutine
+def _commonest(weights: np.ndarray) -> int:
+    found = 0
+    for label in range(weights.size):
+        found = label if weights[label] > weights[found] else found
+    return found
+
+
 @kernel
 def best_subset(
     n_runs: int,
@@ -70,11 +78,14 @@ def best_subset(
     restricted = settings.min_rows > 1 or settings.min_weight > 0 or settings.criterion == POISSON
     exhaustive = n_runs == 2 or (n_runs <= EXHAUSTIVE_CATEGORIES and (n_present > 2 or restricted))
     best, left_weight = np.inf, 0
-    for _ in range(1 if exhaustive or n_present <= 2 else min(n_present, ORDERING_CLASSES)):
-        if not exhaustive:
-            commonest = 0
-            for label in range(counts.shape[1]):
-                commonest = label if counts[TRIED, label] > counts[TRIED, commonest] else commonest
+    n_orders = 1 if exhaustive or n_present <= 2 else min(n_present, ORDERING_CLASSES)
+    for turn in range(n_orders + (settings.class_order and n_orders > 1)):
+        if turn == n_orders:
+            for run in range(n_runs):
+                keys[run] = _commonest(counts[TABLE + run])
+            _sort(order, keys, n_runs)
+        elif not exhaustive:
+            commonest = _commonest(counts[TRIED])
             counts[TRIED, commonest] = 0
             for run in range(n_runs):
                 keys[run] = counts[TABLE + run, commonest] / weight_of(counts, TABLE + run)

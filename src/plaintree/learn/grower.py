@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -149,6 +150,11 @@ class Grower:
         while depth != max_depth and (open_nodes := self.open_nodes()).size:
             self.divide(choose(self.search(open_nodes)))
             depth += 1
+
+    def copy(self) -> "Grower":
+        """One that goes on from here by itself, without sorting the columns again."""
+        shared = (self.table, self.workers, self.buffers, self.hands, self.cursors)
+        return deepcopy(self, {id(part): part for part in shared})
 
     def open_nodes(self) -> np.ndarray:
         if self._unmeasured:  # Not before, as the last level never needs it.

@@ -11,14 +11,17 @@ _ROUNDING = 1e-12
 
 def worth_keeping(layout: Layout, costs: np.ndarray, prices: float | np.ndarray) -> np.ndarray:
     """The splits of the smallest subtree with the least cost, when each split has a price."""
-    best, splits = costs.copy(), np.zeros(len(layout), bool)
-    prices = np.where(layout.is_leaf, np.inf, prices)
+    return least_costs(layout, costs, prices) < costs
+
+
+def least_costs(layout: Layout, costs: np.ndarray, prices: float | np.ndarray) -> np.ndarray:
+    """Per node, the cost of the best subtree from there down, with its splits' prices."""
+    best, prices = costs.copy(), np.where(layout.is_leaf, np.inf, prices)
     for level, below in zip(layout.levels[-2::-1], layout.levels[:0:-1], strict=True):
         parents = layout.parent[below] - level.start
         divided = prices[level] + np.bincount(parents, best[below], level.stop - level.start)
-        splits[level] = divided < best[level] * (1 - _ROUNDING)
-        best[level] = np.where(splits[level], divided, best[level])
-    return splits
+        best[level] = np.where(divided < best[level] * (1 - _ROUNDING), divided, best[level])
+    return best
 
 
 def weakest_links(layout: Layout, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

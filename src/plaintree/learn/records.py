@@ -48,6 +48,7 @@ class SearchSettings(NamedTuple):
     many_way: bool = False  # A branch per category, rather than the best two sets.
     blend: bool = False  # C4.5: tests ignore missing values, and those rows go down every branch.
     every_column: bool = False  # Score each column in full, not only those that may be the best.
+    class_order: bool = False  # Also try categories in the order of their commonest classes.
     tie: float = 0.0  # Gains that differ by less than this times the node's weight are equal.
     min_rows: int = 1  # In a branch.
     min_weight: float = 0.0  # In a branch.
@@ -63,7 +64,7 @@ CANDIDATE = np.dtype(
     [
         ("gain", "f8"),  # -inf where the column offers no test.
         ("split_info", "f8"),  # The entropy of the branches' weights, times the node's weight.
-        ("cut", "i4"),  # A threshold's place: how many entries come before it.
+        ("cut", "i4"),  # How many entries come before a threshold, or runs are in the marked set.
         ("n_known", "i4"),  # Entries that are not missing.
         ("n_choices", "i4"),  # Cuts that were allowed, or runs of a category column.
         ("missing_first", "i4"),  # Whether missing values take the first branch of a cut.

@@ -116,6 +116,10 @@ def search(
                         marks,
                         tie,
                     )
+                    n_marked = 0
+                    for run in range(n_runs):
+                        n_marked += marks[run]
+                    found["cut"] = n_marked
             else:
                 to_beat = np.inf if settings.every_column else before - best_gains[at] + 3 * tie
                 to_beat = before if settings.blend else to_beat

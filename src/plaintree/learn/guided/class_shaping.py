@@ -1,113 +1,114 @@
 """How the default classifier grows its first drafts, and tells real tests from chance."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from plaintree.learn.counting import node_sums
-from plaintree.learn.grower import Grower, Level, first_best, rounding_tie, to_units
+from plaintree.learn.grower import Grower, Level, rounding_tie, to_units
 from plaintree.learn.guided.goal import Goal
+from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.guided.refit import Losses
-from plaintree.learn.guided.shaping import Draft, Shaper, naming_bits
-from plaintree.learn.pruning import worth_keeping
+from plaintree.learn.guided.shaping import Draft, Guide, Limits, Shaper
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import ENTROPY, GINI
-from plaintree.learn.thresholds import on_lower_value
 from plaintree.table.impurity import total_impurity
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 
-_UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
-# These three are for trees with a limit on their leaves.
-_SHALLOW = 8
-_NEGLECTED = 0.02
+_SHALLOW = 8  # The depth of the drafts that only a tree of limited size starts from.
 _GINI_PER_BIT = 0.35  # Their ratio for a weak test: ln(2) / 2.
 
 
 class ClassShaper(Shaper):
     goal: Goal
-    size_price = 0.004
+    size_prices = (0.007, 0.03)
 
-    def __init__(
-        self, table: Table, goal: Goal, max_depth: int | None, least_weight: float, workers: Workers
-    ) -> None:
-        self.table, self.goal, self.workers = table.weighted_by_class(goal.emphasis), goal, workers
-        self.max_depth = max_depth
-        self.least_weight = least_weight * float(goal.emphasis[table.class_totals() > 0].min())
-        self.grown = self._grow(self.table, max_depth, criterion=ENTROPY)
+    def __init__(self, guide: Guide, goal: Goal, limits: Limits, workers: Workers) -> None:
+        super().__init__(guide, limits, workers)
+        self.goal, self.table = goal, guide.rows.weighted_by_class(goal.emphasis)
+        self._real = guide.real.weighted_by_class(goal.emphasis)
+        self._drafts: dict[tuple[Any, ...], Draft] = {}
 
-    def _starts(self, max_leaves: int) -> Iterator[Draft]:
-        """Gain ratio likes to peel off small groups, which a tree of few leaves cannot afford."""
-        yield self.grown
-        yield self._grown_by_gini
-        totals = self.table.class_totals()
-        if len(totals) > max_leaves:  # The rarer classes will get no leaf anyway.
-            factors = np.full(len(totals), _NEGLECTED)
-            factors[np.argsort(-totals, kind="stable")[:max_leaves]] = 1
-            yield self._counted(self._grow_shallow(self.table.weighted_by_class(factors)).layout)
+    def _starts(self) -> Iterator[Draft]:
+        """Gain ratio likes to peel off small groups, which a small tree may not afford."""
+        depth = min(self.limits.max_depth or _SHALLOW, _SHALLOW)
+        if not self._is_shallow:
+            yield self._draft(ENTROPY, self.limits.max_depth, True)
+        if self._is_shallow or not self.goal.mistakes_count:
+            yield self._draft(ENTROPY, depth, False)
+        yield self._draft(GINI, depth, False)
 
-    @cached_property
-    def _grown_by_gini(self) -> Draft:
-        return self._grow_shallow(self.table)
+    def _draft(self, *how: Any) -> Draft:
+        if how not in self._drafts:
+            self._drafts[how] = self._grow(*how)
+        return self._drafts[how]
 
-    def _grow_shallow(self, table: Table) -> Draft:
-        return self._grow(table, min(self.max_depth or _SHALLOW, _SHALLOW), criterion=GINI)
+    def _sums(self, layout: Layout, table: Table) -> np.ndarray:
+        return node_sums(layout, table, table.row_weights())[0]
 
-    def _counted(self, layout: Layout) -> Draft:
-        return Draft(layout, *node_sums(layout, self.table, self.table.row_weights()))
-
-    def _grow(self, table: Table, max_depth: int | None, criterion: int) -> Draft:
+    def _grow(self, criterion: int, max_depth: int | None, by_ratio: bool) -> Draft:
+        table, goal = self.table, self.goal
         units = to_units(table.weights, len(table))
-        row, tie = units.per_weight, rounding_tie(criterion, units)
-        least, slack = self.least_weight * row, self.goal.least_mistakes * row
+        row, lightest = units.per_weight, goal.emphasis[table.class_totals() > 0].min()
         settings = SearchSettings(
-            criterion, every_column=True, tie=tie, min_weight=least, slack=slack
+            criterion,
+            every_column=True,
+            class_order=True,
+            tie=rounding_tie(criterion, units),
+            min_weight=float(self.limits.least_weight * lightest * row),
+            slack=goal.least_mistakes * row,
         )
-        grower = Grower(table, units, settings, self.workers)
-        is_category = grower.is_category[:, None]
 
-        def choose(level: Level) -> np.ndarray:
-            """By gain ratio among the columns of at least average gain, net of naming the test.
-
-            Where no test repays its naming, the best is still taken: it may open the way to one.
-            """
+        def score(grower: Grower, level: Level) -> np.ndarray:
+            """Gains, net of naming the test. Entropy's are turned into gain ratios."""
             found = level.candidates
-            most = np.where(is_category, np.inf, level.weights / row)  # Cuts between real rows.
-            bits = naming_bits(is_category, np.minimum(found["n_choices"], most))
-            bits *= self.goal.real_share * row
-            if criterion == GINI:
-                return first_best(found["gain"] - bits * _GINI_PER_BIT, level.ties)
+            split_bits = found["split_info"] / level.weights
+            bits = candidate_bits(found, grower.is_category, level.weights / row)
+            # By chance, each class leans a little to one side of an even split.
+            n_classes = np.count_nonzero(grower.totals[level.ids], axis=1)
+            bits += np.where(found["gain"] > 0, split_bits, 0) * (n_classes - 2).clip(0)
+            bits *= self.guide.real_share * row * (_GINI_PER_BIT if criterion == GINI else 1)
             gains = found["gain"] - bits
-            paying = np.maximum(gains, 0)
-            average = paying.sum(axis=0) / np.maximum(np.count_nonzero(paying, axis=0), 1)
-            paying[paying < average * (1 - 1e-9)] = 0
-            ratios = paying / np.maximum(found["split_info"], 1e-9)
-            by_ratio = first_best(ratios, 1e-9 * ratios.max(axis=0))
-            return np.where(average > 0, by_ratio, first_best(gains, level.ties))
+            return _gain_ratios(gains, split_bits) if by_ratio else gains
 
-        grower.grow(choose, max_depth)
-        layout = grower.layout(on_lower_value)
-        return Draft(layout, grower.totals[: len(layout)] / row)
+        return self._grown(Grower(table, units, settings, self.workers), score, max_depth)
 
-    def _beyond_chance(self, draft: Draft, surplus: int) -> Draft:
-        """Keep the subtrees that save more bits than it takes to name their tests.
-
-        Chance lives in the real rows' labels, and what it saves goes by the square of their share.
-        """
+    def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:
+        """In bits. With more than two classes, luck also chooses which go down each branch."""
         layout, rows = draft.layout, draft.sums / self.goal.emphasis
-        by_category = layout.n_routes > 0
-        bits = naming_bits(by_category, np.where(by_category, layout.n_routes, rows.sum(axis=1)))
-        shares = rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
-        n_classes = 1 / np.maximum((shares**2).sum(axis=1), 1e-9)  # In effect.
-        bits += np.log2(len(self.table.columns)) + np.maximum(n_classes - 2, 0)
-        share = self.goal.real_share
-        bits *= share**2 if share < 1 else _UNGUIDED_DOUBT
-        prices = np.minimum(bits, self.goal.total / 8) / surplus  # Or a toy table could not split.
-        return draft.pruned(worth_keeping(layout, total_impurity(rows, "entropy"), prices))
+        weights = np.maximum(rows.sum(axis=1), 1e-300)
+        n_classes = 1 / np.maximum(((rows / weights[:, None]) ** 2).sum(axis=1), 1e-9)  # In effect.
+        in_a_branch = n_classes.copy()
+        np.minimum.at(in_a_branch, layout.parent, n_classes)
+        more = np.minimum(n_classes - 2, in_a_branch * np.log2(n_classes)).clip(0)
+        # A table of a dozen rows holds too few bits to name any test, yet should get a tree.
+        most = self.goal.total / 8 / self._doubt + np.maximum(layout.n_routes - 8, 0)
+        return total_impurity(rows, "entropy"), np.minimum(
+            self._chance_bits(layout, weights, more), most
+        )
+
+    def _expected_errors(self, draft: Draft) -> np.ndarray:
+        """Luck in the tests above a leaf costs the more, the more mixed the leaf is."""
+        errors = self.goal.errors(draft.sums)
+        return errors + self._owed(draft) * _GINI_PER_BIT * (errors + 0.5) / (
+            draft.sums.sum(axis=1) + 1
+        )
 
     def _row_losses(self, sums: np.ndarray) -> Losses:
         losses = self.goal.row_losses(sums)
         width = losses.shape[1]
         return Losses(lambda leaves, labels: losses.take(leaves * width + labels), np.ptp(losses))
+
+
+def _gain_ratios(gains: np.ndarray, split_bits: np.ndarray) -> np.ndarray:
+    """[column, node], among the columns of at least average gain, as in C4.5.
+
+    Where no test gains, the least bad is still the best: it may open the way to one that does.
+    """
+    paying = np.maximum(gains, 0)
+    average = paying.sum(axis=0) / np.maximum(np.count_nonzero(paying, axis=0), 1)
+    is_rated = (paying > 0) & (paying >= average * (1 - 1e-9))
+    return np.where(is_rated, paying / np.maximum(split_bits, 1e-12), np.minimum(gains, 0))

@@ -8,8 +8,6 @@ from plaintree.learn.grower import to_units
 from plaintree.table.hashing import row_hashes
 from plaintree.table.training import Table
 
-_FEW_VALUES = 10
-
 
 def distinct_rows(table: Table) -> Table:
     """Each distinct row once, as float64, weighing what its copies did.
@@ -33,23 +31,3 @@ def distinct_rows(table: Table) -> Table:
         labels=table.labels[rows],
         weights=np.add.reduceat(copies, firsts) / units.per_weight,
     )
-
-
-def without_identifiers(rows: Table) -> Table:
-    """Blank out the columns of `distinct_rows` that name rows rather than describe them."""
-    for at, column in enumerate(rows.columns):
-        n_values = len(column.categories)
-        if n_values < 3 or column.ordered:
-            continue
-        known = ~np.isnan(rows.matrix[:, at])
-        weight = rows.row_weights()[known].sum()
-        unique = n_values > 0.9 * np.count_nonzero(known)
-        if n_values > weight / 2 and (unique or n_values > _FEW_VALUES):
-            rows.matrix[:, at] = np.nan
-        elif (
-            unique and n_values > _FEW_VALUES
-        ):  # Rows repeat: do the other columns tell them apart?
-            others = rows.only([other for other in range(len(rows.columns)) if other != at])
-            if others.columns and len(np.unique(row_hashes(others.matrix))) > len(rows) / 2:
-                rows.matrix[:, at] = np.nan
-    return rows

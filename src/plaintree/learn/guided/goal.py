@@ -1,14 +1,16 @@
 """What the default learner minimises. Weights count as rows do, so losses are in mistakes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from plaintree.table.impurity import total_impurity
+from plaintree.table.training import Table
 
 _PROBABILITY = 0.025  # Mistakes per bit of log loss, times the error rate with no tree.
 _LEAF_BITS = 5  # A leaf must save the worth of this many bits.
+_RANKING_BITS = 1.5  # The same, where probabilities are the aim.
 _LEAST_MISTAKES = 0.25  # A node with fewer is not split...
 _LEAST_SHARE = 4e-5  # ...nor one with less than this share of those made with no tree.
 _CAUTION = 1.3  # Standard errors added to a leaf's mistakes, if all its rows are real.
@@ -24,7 +26,8 @@ class Goal:
     loss_per_bit: float
     price: float  # The least that a leaf must save.
     least_mistakes: float  # The fewest that are worth a split.
-    real_share: float  # Of the weight.
+    caution: float  # Standard errors added to a leaf's mistakes.
+    mistakes_count: bool = True  # If not, the loss is log loss alone.
 
     @classmethod
     def of(
@@ -39,13 +42,28 @@ class Goal:
         loss_per_bit = _PROBABILITY * total / mistakes
         least = max(_LEAST_MISTAKES, _LEAST_SHARE * mistakes)
         price = max(loss_per_bit * min(_LEAF_BITS, total / 10), _LEAST_SHARE * mistakes)
-        return cls(total, emphasis, costs, loss_per_bit, price, least, real_share)
+        return cls(total, emphasis, costs, loss_per_bit, price, least, _CAUTION * real_share)
+
+    @classmethod
+    def for_probabilities(cls, totals: np.ndarray) -> Self:
+        """Costs and class weights then move only the labels."""
+        plain = cls.of(totals, np.ones(len(totals)), 1 - np.eye(len(totals)), 0.0)
+        return replace(plain, loss_per_bit=1.0, price=_RANKING_BITS, mistakes_count=False)
+
+    def errors(self, sums: np.ndarray) -> np.ndarray:
+        return self._mistakes(sums).min(axis=1)
+
+    def errors_of(self, shares: np.ndarray, rows: Table) -> float:
+        """Those made in all, if each row gets the cheapest label for its [row, class] shares."""
+        predicted = self._mistakes(shares * self.emphasis).argmin(axis=1)
+        weights = rows.row_weights() * self.emphasis[rows.labels]
+        return float((weights * self.costs[rows.labels, predicted]).sum())
 
     def node_losses(self, sums: np.ndarray) -> np.ndarray:
         """The loss of each node as a leaf, from its [node, class] weights after emphasis."""
-        mistakes = self._mistakes(sums).min(axis=1)
+        mistakes = self.errors(sums) * self.mistakes_count
         rate = mistakes / np.maximum(sums.sum(axis=1), 1e-300)
-        mistakes += _CAUTION * self.real_share * np.sqrt(np.maximum(mistakes * (1 - rate), 0))
+        mistakes += self.caution * np.sqrt(np.maximum(mistakes * (1 - rate), 0))
         return mistakes + self.loss_per_bit * total_impurity(sums, "entropy")
 
     def row_losses(self, sums: np.ndarray) -> np.ndarray:
@@ -53,7 +71,9 @@ class Goal:
         shares = sums + sums[0] / (2 * self.total)
         shares /= shares.sum(axis=1, keepdims=True)
         predicted = self._mistakes(sums).argmin(axis=1)
-        return self.costs.T[predicted] - self.loss_per_bit * np.log2(shares + 1e-9)
+        return self.costs.T[predicted] * self.mistakes_count - self.loss_per_bit * np.log2(
+            shares + 1e-9
+        )
 
     def _mistakes(self, sums: np.ndarray) -> np.ndarray:
         """[node, predicted]. Most costs are 1, so only the others are multiplied out."""

@@ -5,17 +5,16 @@ target, and of weight times its square.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.learn.grower import Grower, Level, first_best, numeric_settings, units_of
+from plaintree.learn.grower import Grower, Level, numeric_settings, units_of
+from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.guided.refit import Losses
-from plaintree.learn.guided.shaping import Draft, Shaper, naming_bits
-from plaintree.learn.pruning import worth_keeping
-from plaintree.learn.records import NONE
+from plaintree.learn.guided.shaping import Draft, Guide, Limits, Shaper
 from plaintree.learn.tallies import GINI
-from plaintree.learn.thresholds import on_lower_value
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout, ranges, starts_of
@@ -23,7 +22,6 @@ from plaintree.tree.routing import Router
 
 _LEAST_SHARE = 2e-5  # Of the target's variance, that a leaf must explain.
 _VARIANCES_PER_BIT = 1.4  # What one bit saves in squared error, under normal noise: 2 ln 2.
-_UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
 
 
 class SquaredError(NamedTuple):
@@ -31,6 +29,9 @@ class SquaredError(NamedTuple):
     price: float
 
     def node_losses(self, sums: np.ndarray) -> np.ndarray:
+        return squared_errors(sums)
+
+    def errors(self, sums: np.ndarray) -> np.ndarray:
         return squared_errors(sums)
 
 
@@ -68,61 +69,43 @@ def chance_gains(layout: Layout, sums: np.ndarray) -> np.ndarray:
 
 
 class MeanShaper(Shaper):
-    size_price = 0.019
+    size_prices = (0.019, 0.025)
 
-    def __init__(
-        self,
-        table: Table,
-        real_share: float,
-        max_depth: int | None,
-        least_weight: float,
-        workers: Workers,
-    ) -> None:
-        self.table, self.workers, self._real_share = table, workers, real_share
-        total = float(table.row_weights().sum())
+    def __init__(self, guide: Guide, limits: Limits, workers: Workers) -> None:
+        super().__init__(guide, limits, workers)
+        total = float(self.table.row_weights().sum())
         self.goal = SquaredError(total, _LEAST_SHARE * total)
-        self.grown = self._counted(self._grow(max_depth, least_weight))
 
-    def unexplained(self) -> float:
-        """The share of the variance that the first draft would leave, on new rows."""
-        draft = self._beyond_chance(self.grown, 1)
-        losses = self._expected_losses(draft)
-        layout, kept = draft.layout.pruned(worth_keeping(draft.layout, losses, 0.0))
-        return float(losses[kept][layout.is_leaf].sum()) / self.goal.total
+    def _starts(self) -> Iterator[Draft]:
+        yield self._grown_by_gain
 
-    def _grow(self, max_depth: int | None, least_weight: float) -> Layout:
-        units = units_of(self.table)
+    @cached_property
+    def _grown_by_gain(self) -> Draft:
+        units, values, weights = units_of(self.table), self.table.labels, self.table.row_weights()
         row = units.per_weight
+        least = self.limits.least_weight * row * (1 - 1e-9)
         settings = numeric_settings(GINI, len(self.table), units)
-        settings = settings._replace(every_column=True, min_weight=least_weight * row * (1 - 1e-9))
-        grower = Grower(self.table, units, settings, self.workers)
-        is_category, values = grower.is_category[:, None], self.table.labels
+        settings = settings._replace(every_column=True, min_weight=least)
 
-        def choose(level: Level) -> np.ndarray:
-            """By gain, net of naming the test. Nodes with too little to explain are left."""
+        def score(grower: Grower, level: Level) -> np.ndarray:
+            """Gains, net of naming the test. Nodes with too little to explain are left."""
             starts = grower.nodes["start"][level.ids]
             sizes = grower.nodes["stop"][level.ids] - starts
             rows, firsts = grower.items.rows[ranges(starts, sizes)], starts_of(sizes)
-            terms = _powers(values[rows], self.table.row_weights()[rows])
+            terms = _powers(values[rows], weights[rows])
             sums = np.stack([np.add.reduceat(term, firsts) for term in terms], axis=1)
             errors, found = squared_errors(sums), level.candidates
-            most = np.where(is_category, np.inf, sums[:, 0])  # Cuts between real rows.
-            bits = naming_bits(is_category, np.minimum(found["n_choices"], most))
-            charges = bits * self._real_share * _VARIANCES_PER_BIT * errors / sums[:, 0]
-            chosen = first_best(found["gain"] - charges * row / level.worth, level.ties)
-            return np.where(errors > self.goal.price, chosen, NONE)
+            bits = candidate_bits(found, grower.is_category, sums[:, 0])
+            charges = bits * self.guide.real_share * _VARIANCES_PER_BIT * errors / sums[:, 0]
+            gains = found["gain"] - charges * row / level.worth
+            return np.where(errors > self.goal.price, gains, -np.inf)
 
-        grower.grow(choose, max_depth)
-        return grower.layout(on_lower_value)
+        grower = Grower(self.table, units, settings, self.workers)
+        return self._grown(grower, score, self.limits.max_depth)
 
-    def _starts(self, max_leaves: int) -> Iterator[Draft]:
-        yield self.grown
-
-    def _counted(self, layout: Layout) -> Draft:
-        leaves = Router(layout).stops(self.table.matrix)
-        return Draft(
-            layout, power_sums(layout, leaves, self.table.labels, self.table.row_weights())
-        )
+    def _sums(self, layout: Layout, table: Table) -> np.ndarray:
+        leaves = Router(layout).stops(table.matrix)
+        return power_sums(layout, leaves, table.labels, table.row_weights())
 
     def _row_losses(self, sums: np.ndarray) -> Losses:
         means = means_of(sums)
@@ -131,23 +114,12 @@ class MeanShaper(Shaper):
             np.ptp(self.table.labels) ** 2,
         )
 
-    def _beyond_chance(self, draft: Draft, surplus: int) -> Draft:
-        prices = self._luck(draft) / surplus
-        return draft.pruned(worth_keeping(draft.layout, squared_errors(draft.sums), prices))
+    def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:
+        layout, sums = draft
+        bits = self._chance_bits(layout, sums[:, 0], 1)
+        return squared_errors(sums), bits * _VARIANCES_PER_BIT * chance_gains(layout, sums)
 
-    def _expected_losses(self, draft: Draft) -> np.ndarray:
-        """What luck saved on these rows it also costs on new ones. Half goes down each branch."""
-        layout, luck = draft.layout, self._luck(draft) * 2
-        owed = np.zeros(len(layout))
-        for level in layout.levels[1:]:
-            owed[level] = (owed + luck)[layout.parent[level]] / 2
-        return squared_errors(draft.sums) + owed
+    def _expected_errors(self, draft: Draft) -> np.ndarray:
+        return squared_errors(draft.sums) + self._owed(draft)
 
-    def _luck(self, draft: Draft) -> np.ndarray:
-        """Per test, what the best of all those tried would save on noise alone."""
-        layout, sums, share = draft.layout, draft.sums, self._real_share
-        by_category = layout.n_routes > 0
-        bits = naming_bits(by_category, np.where(by_category, layout.n_routes, sums[:, 0]))
-        bits += np.log2(len(self.table.columns)) + 1
-        bits *= share**2 if share < 1 else _UNGUIDED_DOUBT
-        return bits * _VARIANCES_PER_BIT * chance_gains(layout, sums)
+    _expected_losses = _expected_errors

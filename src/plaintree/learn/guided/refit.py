@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.learn.grower import Grower, Level, Units, first_best
+from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.records import NONE, SearchSettings
 from plaintree.learn.tallies import MISTAKES
 from plaintree.learn.thresholds import on_lower_value
@@ -21,7 +22,7 @@ from plaintree.threads import Workers
 from plaintree.tree.layout import Layout, ranges, starts_of
 from plaintree.tree.routing import Router
 
-_LOSS_PER_CATEGORY = 0.3  # A free choice of side for each category would fit noise.
+_LOSS_PER_BIT = 0.3  # To change to a text column, whose free choice of sides would fit noise.
 
 
 class Losses(NamedTuple):
@@ -68,8 +69,10 @@ class _Refitter:
 
     def _choose(self, level: Level) -> np.ndarray:
         found = level.candidates
-        n_free = np.maximum(found["n_choices"] - 2, 0) * self._grower.is_category[:, None]
-        gains = found["gain"] - _LOSS_PER_CATEGORY * self._units_per_loss * n_free
+        is_category = self._grower.is_category
+        bits = candidate_bits(found, is_category) * is_category[:, None]
+        bits[self._old.column[self._originals[level.ids]], np.arange(len(level.ids))] = 0
+        gains = found["gain"] - _LOSS_PER_BIT * self._units_per_loss * bits
         chosen = first_best(np.where(found["gain"] > 0, gains, -np.inf), 0.0)
         return np.where(self._old.is_leaf[self._originals[level.ids]], NONE, chosen)
 

@@ -2,18 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple, Protocol
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from plaintree.learn.grower import Grower
+from plaintree.learn.guided.naming import layout_bits
 from plaintree.learn.guided.refit import Losses, refit
-from plaintree.learn.pruning import Subtrees, worth_keeping
+from plaintree.learn.guided.rollouts import (
+    Scorer,
+    columns_to_try,
+    greedy_choice,
+    grow_with_rollouts,
+)
+from plaintree.learn.guided.settle import without_thin_tests
+from plaintree.learn.guided.sizing import Aim, best_size, on_proven_columns, without_luck
+from plaintree.learn.pruning import Subtrees, least_costs, worth_keeping
+from plaintree.learn.thresholds import on_lower_value
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 
 _LARGE = 250_000  # With more rows, the first tests are sound and one refit is enough.
-_MOST_REFITS = 3  # For a tree with a limit on its leaves.
+_MOST_REFITS = 3  # For a tree with a limit on its size.
+_UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
 
 
 class Draft(NamedTuple):
@@ -25,65 +38,124 @@ class Draft(NamedTuple):
         return Draft(layout, self.sums[kept])
 
 
-class Aim(Protocol):
-    @property
-    def total(self) -> float:
-        """The rows' weight."""
-
-    @property
-    def price(self) -> float:
-        """The least that a leaf must save."""
-
-    def node_losses(self, sums: np.ndarray) -> np.ndarray: ...
+class Limits(NamedTuple):
+    max_depth: int | None
+    least_weight: float  # Of the real rows in a leaf.
 
 
-def naming_bits(is_category: np.ndarray, n_choices: np.ndarray) -> np.ndarray:
-    """The bits that name a test: one per category beyond two, or those of one cut among many."""
-    return np.where(is_category, np.maximum(n_choices - 2, 0), np.log2(np.maximum(n_choices, 1)))
+class Guide(NamedTuple):
+    """The rows that a tree is shaped on."""
+
+    real: Table
+    rows: Table  # The real ones, and any synthetic ones. They weigh as much in all.
+    real_share: float = 1.0  # Of the weight.
+    forest_errors: float = 0.0  # In all, on real rows that its trees had not seen.
+    is_noisy: bool = False
 
 
 class Shaper(ABC):
     """What is the same for classes and numbers."""
 
-    # By how much the root of the loss per row must fall, for e times the leaves.
-    size_price: ClassVar[float]
-    table: Table
+    # For `best_size`: the least that is ever asked, and the most.
+    size_prices: ClassVar[tuple[float, float]]
     goal: Aim
-    workers: Workers
-    grown: Draft
+
+    def __init__(self, guide: Guide, limits: Limits, workers: Workers) -> None:
+        self.guide, self.limits, self.workers = guide, limits, workers
+        self.table, self._real = guide.rows, guide.real
 
     @abstractmethod
-    def _starts(self, max_leaves: int) -> Iterator[Draft]:
-        """Drafts from which to begin a tree of limited size."""
+    def _starts(self) -> Iterator[Draft]:
+        """Drafts from which to begin. A tree with no limit takes only the first."""
 
     @abstractmethod
-    def _counted(self, layout: Layout) -> Draft: ...
+    def _sums(self, layout: Layout, table: Table) -> np.ndarray: ...
 
     @abstractmethod
     def _row_losses(self, sums: np.ndarray) -> Losses: ...
 
     @abstractmethod
-    def _beyond_chance(self, draft: Draft, surplus: int) -> Draft:
-        """Without the subtrees that luck could have given. A `surplus` makes it more lenient."""
+    def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:
+        """Per node, its impurity, and what the best of all tests would save there on real noise."""
+
+    @abstractmethod
+    def _expected_errors(self, draft: Draft) -> np.ndarray:
+        """Per node, those that it would make on new rows if it were a leaf."""
 
     def layout(self, max_leaves: int | None) -> Layout:
         """The best tree within the limit; with none, of the size that is worth its reading."""
         large = len(self.table) > _LARGE
-        if max_leaves is None:
-            draft = self.grown
+        if max_leaves is None and not self._is_shallow:
+            draft = next(self._starts())
             for surplus in (1,) if large else (2, 1):
                 draft, price = self._sized(draft, None, surplus)
                 draft = self._refitted(draft, price / surplus)
-            return self._sized(draft, None)[0].layout
-        draft = min(
-            (self._sized(d, max_leaves)[0] for d in self._starts(max_leaves)), key=self._loss
-        )
+            return self._pruned_by_real_rows(self._sized(draft, None)[0], True)
+        max_leaves = max_leaves or len(self.table)  # The limit on depth keeps it readable.
+        starts = (self._sized(self._thinned(d), max_leaves)[0] for d in self._starts())
+        draft = min(starts, key=self._loss)
         for _ in range(1 if large else _MOST_REFITS):
             refitted = self._sized(self._refitted(draft, self.goal.price), max_leaves)[0]
             if self._loss(refitted) > self._loss(draft) * (1 - 1e-4):
                 break
             draft = refitted
-        return draft.layout
+        return self._pruned_by_real_rows(draft, False)
+
+    @cached_property
+    def expected_errors(self) -> float:
+        """Those that the first draft would make on as many new rows."""
+        draft = self._beyond_chance(next(self._starts()), 1)
+        return float(least_costs(draft.layout, self._expected_errors(draft), 0.0)[0])
+
+    @property
+    def _is_shallow(self) -> bool:
+        return columns_to_try(self.limits.max_depth) > 1
+
+    def _grown(self, grower: Grower, score: Scorer, max_depth: int | None) -> Draft:
+        def losses_below(trial: Grower) -> np.ndarray:
+            draft = self._counted(trial.layout(on_lower_value))
+            return least_costs(draft.layout, self._expected_losses(draft), self.goal.price)
+
+        if max_depth and self._is_shallow:
+            grow_with_rollouts(grower, score, losses_below, max_depth)
+        else:
+            grower.grow(partial(greedy_choice, score, grower), max_depth)
+        return self._counted(grower.layout(on_lower_value))
+
+    def _beyond_chance(self, draft: Draft, surplus: int) -> Draft:
+        """Without the subtrees that luck could have given. A `surplus` makes it more lenient."""
+        impurities, chance = self._impurities(draft)
+        return draft.pruned(worth_keeping(draft.layout, impurities, chance * self._doubt / surplus))
+
+    def _counted(self, layout: Layout) -> Draft:
+        return Draft(layout, self._sums(layout, self.table))
+
+    def _thinned(self, draft: Draft) -> Draft:
+        if not self.limits.least_weight:
+            return draft
+        layout = without_thin_tests(draft.layout, self.guide.real, self.limits.least_weight)[0]
+        return draft if layout is draft.layout else self._counted(layout)
+
+    def _chance_bits(
+        self, layout: Layout, n_rows: np.ndarray, more: np.ndarray | int
+    ) -> np.ndarray:
+        """Per test, the bits that luck could save: those that name it and its column, and `more`."""
+        return layout_bits(layout, n_rows) + np.log2(len(self.table.columns)) + more
+
+    @property
+    def _doubt(self) -> float:
+        """Luck lives in the real rows' labels, and what it saves goes by their share squared."""
+        share = self.guide.real_share
+        return share**2 if share < 1 else _UNGUIDED_DOUBT
+
+    def _owed(self, draft: Draft) -> np.ndarray:
+        """What luck saved on these rows it also costs on new ones. Half goes down each branch."""
+        layout, luck = draft.layout, 2 * self._doubt * self._impurities(draft)[1]
+        owed = np.zeros(len(layout))
+        for level in layout.levels[1:]:
+            above = layout.parent[level]
+            owed[level] = (owed[above] + luck[above]) / 2
+        return owed
 
     def _expected_losses(self, draft: Draft) -> np.ndarray:
         """Per node, what it would add to the loss on new rows if it were a leaf."""
@@ -95,8 +167,8 @@ class Shaper(ABC):
     def _refitted(self, draft: Draft, price: float) -> Draft:
         if len(draft.layout) == 1:
             return draft
-        losses = self._row_losses(draft.sums)
-        return self._counted(refit(draft.layout, self.table, losses, price, self.workers))
+        layout = refit(draft.layout, self.table, self._row_losses(draft.sums), price, self.workers)
+        return self._thinned(self._counted(layout))
 
     def _sized(self, draft: Draft, max_leaves: int | None, surplus: int = 1) -> tuple[Draft, float]:
         """The best subtree, or one `surplus` times its size; and what a leaf is worth in it."""
@@ -106,9 +178,26 @@ class Shaper(ABC):
         )
         most = surplus * (max_leaves or len(draft.layout))
         subtrees = Subtrees(draft.layout, self._expected_losses(draft), most)
-        sizes = np.arange(1, len(subtrees.costs) + 1)
-        root_loss = np.sqrt((subtrees.costs + goal.price * sizes) / goal.total)
-        size_price = 0.0 if max_leaves else self.size_price
-        best = int((root_loss + size_price * np.log(sizes))[:max_leaves].argmin())
-        price = goal.price + 2 * size_price * root_loss[best] * goal.total / sizes[best]
-        return draft.pruned(subtrees.splits(min(surplus * (best + 1), len(sizes)))), price
+        size_price = 0.0 if max_leaves else self.size_prices[0]
+        size, root_loss = best_size(subtrees.costs[:max_leaves], goal, size_price)
+        price = goal.price + 2 * size_price * root_loss * goal.total / size
+        return draft.pruned(subtrees.splits(min(surplus * size, len(subtrees.costs)))), price
+
+    def _pruned_by_real_rows(self, draft: Draft, choose_size: bool) -> Layout:
+        """A test that only the synthetic rows wanted would be a riddle to the reader."""
+        guide, goal, layout = self.guide, self.goal, draft.layout
+        if guide.real_share == 1:
+            return layout
+        real = Draft(layout, self._sums(layout, self._real))
+        splits = worth_keeping(layout, goal.node_losses(real.sums), goal.price)
+        draft, real = draft.pruned(splits), real.pruned(splits)
+        if guide.is_noisy:
+            splits = on_proven_columns(real.layout, *self._impurities(real))
+            draft, real = draft.pruned(splits), real.pruned(splits)
+        if not choose_size:
+            return real.layout
+        losses = (self._expected_losses(draft) + goal.node_losses(real.sums)) / 2
+        errors = goal.errors(real.sums)
+        return without_luck(
+            real.layout, losses, errors, guide.forest_errors, goal, self.size_prices
+        )

@@ -7,6 +7,7 @@ what a whole forest has learned.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +18,13 @@ from plaintree.threads import Workers
 
 _ROWS = 10_000  # Synthetic rows, for a table of up to _WIDTH columns.
 _WIDTH = 20
-_SMALL_TABLE = 1_000  # Tables with fewer rows gain the most, and can afford three times as many.
 _MOST_CELLS = 20_000_000
 _TREES = 128
 _BAG = 0.7  # The share of the rows that each tree learns from.
 _EVIDENCE = 4.5  # Nats by which the forest must beat knowing nothing. Chance seldom does.
 _NEIGHBOURHOODS = 8  # Trees whose order of rows says which are alike...
 _NEAR = 20  # ...namely those within this many places.
-_BORROWED = 0.5  # The share of a synthetic row's cells that come from a neighbour...
-_STRAY = 0.04  # ...and from any row at all.
+_BORROWED = 0.5  # The share of a synthetic row's cells that come from a neighbour.
 _DRAWS = 4  # A synthetic row's weight is dealt among the classes in this many equal parts.
 _EARLY_SHARES = (0, 0.5, 1)  # How far to trust the votes of nodes above the leaves.
 _SHARPNESSES = (0.4, 0.7, 1, 1.4, 2, 3)
@@ -37,32 +36,34 @@ _FORESTS = 2  # For a numeric target.
 Voter = Callable[[Table], np.ndarray]
 
 
-def with_synthetic_rows(
-    real: Table, rng: np.random.Generator, workers: Workers, most_error: float = math.inf
-) -> tuple[Table, float]:
-    """Real and synthetic rows with the table's total weight, and the real ones' share of it.
+class Advice(NamedTuple):
+    rows: Table  # Real and synthetic, with the real table's total weight.
+    real_share: float  # Of that weight.
+    forecasts: np.ndarray  # Per real row, class shares or a number, by trees that had not seen it.
 
-    For a numeric target, none are made if the forest's mean squared error is over `most_error`.
-    """
-    n_made = _rows_to_make(real)
+
+def forest_advice(real: Table, rng: np.random.Generator, workers: Workers) -> Advice | None:
+    """None for a large table, or if the forest has learned next to nothing."""
+    n_real, n_made = len(real), _rows_to_make(real)
     if not n_made:
-        return real, 1.0
-    real.check_room(len(real) + n_made, "rows for the forest to label", "CART needs less.")
+        return None
+    real.check_room(n_real + n_made, "rows for the forest to label", "CART needs less.")
     sources, vote = _made_rows(real, n_made, rng, workers)
-    real_share = max(_REAL, len(real) / (len(real) + n_made))
+    real_share = max(_REAL, n_real / (n_real + n_made))
     made_weight = (1 - real_share) * real.row_weights().sum() / n_made
-    if real.target.task == "regression":
-        if (labels := _boosted_numbers(real, vote, most_error)) is None:
-            return real, 1.0
-        return _mixed(real, real_share, sources, labels, np.full(n_made, made_weight)), real_share
-    if (shares := _calibrated(vote(real), real)) is None:
-        return real, 1.0
-    parts = np.floor(shares.cumsum(axis=1) * _DRAWS + rng.random((n_made, 1)))
+    is_numeric = real.target.task == "regression"
+    forecasts = _boosted_numbers(real, vote) if is_numeric else _calibrated(vote(real), real)
+    if forecasts is None:
+        return None
+    if is_numeric:
+        mixed = _mixed(real, real_share, sources, forecasts[n_real:], np.full(n_made, made_weight))
+        return Advice(mixed, real_share, forecasts[:n_real])
+    parts = np.floor(forecasts[n_real:].cumsum(axis=1) * _DRAWS + rng.random((n_made, 1)))
     parts = np.diff(parts, axis=1, prepend=0)
     rows, labels = parts.nonzero()
     weights = parts[rows, labels] * (made_weight / _DRAWS)
     mixed = _mixed(real, real_share, sources.take(rows, axis=1), labels.astype(np.int32), weights)
-    return distinct_rows(mixed), real_share
+    return Advice(distinct_rows(mixed), real_share, forecasts[:n_real])
 
 
 def _made_rows(
@@ -75,8 +76,6 @@ def _made_rows(
     bases = real.row_weights().cumsum().searchsorted(evenly).clip(max=n_real - 1)
     lots = rng.random((width, n_made), np.float32)
     sources = bases + (lots < _BORROWED) * (_neighbours(bases, forest, codes, rng) - bases)
-    strays = np.flatnonzero(lots < _STRAY)
-    sources.put(strays, rng.integers(n_real, size=len(strays)))
     sources += np.arange(width)[:, None] * n_real
     codes = np.concatenate([codes, codes.take(sources)], axis=1)
 
@@ -106,8 +105,6 @@ def _mixed(
 def _rows_to_make(real: Table) -> int:
     n_real, width = real.matrix.shape
     wanted = _ROWS * min(1, math.sqrt(_WIDTH / width))
-    if real.row_weights().sum() < _SMALL_TABLE:
-        wanted = max(wanted, 3 * _ROWS * min(1, _WIDTH / width))
     wanted = min(wanted, 200 * n_real, _MOST_CELLS / max(width, 4 * real.target.width))
     return int(wanted) if n_real < 5 * wanted else 0  # A large table speaks for itself.
 
@@ -127,7 +124,7 @@ def _neighbours(
 
 
 def _calibrated(votes: np.ndarray, real: Table) -> np.ndarray | None:
-    """Class shares for the synthetic rows, blended and sharpened as suits the real rows best.
+    """Class shares for every row, blended and sharpened as suits the real rows best.
 
     There are none if the forest has learned next to nothing.
     """
@@ -154,11 +151,12 @@ def _calibrated(votes: np.ndarray, real: Table) -> np.ndarray | None:
     )
     if best < likelihood(lifts[early], 0) + _EVIDENCE:
         return None
-    return shares(lift(votes[n_real:], early), _BOLDNESS * sharpness)
+    made = shares(lift(votes[n_real:], early), _BOLDNESS * sharpness)
+    return np.concatenate([shares(lifts[early], sharpness), made])
 
 
-def _boosted_numbers(real: Table, vote: Voter, most_error: float) -> np.ndarray | None:
-    """Numbers for the synthetic rows, from forests that each learn what those before them missed.
+def _boosted_numbers(real: Table, vote: Voter) -> np.ndarray | None:
+    """Numbers for every row, from forests that each learn what those before them missed.
 
     There are none if the first has learned next to nothing.
     """
@@ -178,9 +176,9 @@ def _boosted_numbers(real: Table, vote: Voter, most_error: float) -> np.ndarray 
         if min(errors) > (weights * missed**2).sum() * math.exp(-2 * _EVIDENCE / weights.sum()):
             break
         best = blends[int(np.argmin(errors))]
-        forecasts.append(best[n_real:])
+        forecasts.append(best)
         missed = missed - best[:n_real]
-    if not forecasts or np.average(missed**2, weights=weights) > most_error:
+    if not forecasts:
         return None
     return (mean + np.sum(forecasts, axis=0)).clip(real.labels.min(), real.labels.max())
 
