@@ -21,6 +21,7 @@ LAYERS = [
     ["scale"],
     ["fitting"],
     ["assessing", "monitoring"],
+    ["editing", "sklearn_trees"],
     ["estimators", "cli"],
     ["__main__"],
 ]

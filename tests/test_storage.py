@@ -314,3 +314,14 @@ def test_the_regression_file_of_version_2_still_gives_its_answers():
     assert tree.predict(rows).tolist() == expected["predictions"]
     assert tree.apply(rows).tolist() == expected["rules"]
     assert to_document(tree)["findings"] == document["findings"] | {"stability": []}
+
+
+@pytest.mark.parametrize("name", ["edited", "c45", "regression", "scikit-learn"])
+def test_files_of_version_3_still_give_their_answers(name):
+    """These too are a promise: never write them again."""
+    path = MODELS / f"version-3-{name}.json"
+    SCHEMA.validate(document := json.loads(path.read_bytes()))
+    tree, rows = load(path), json.loads((MODELS / "rows-3.json").read_bytes())
+    expected = json.loads((MODELS / "answers-3.json").read_bytes())[name]
+    assert [tree.predict(rows).tolist(), tree.apply(rows).tolist()] == expected
+    assert to_document(tree) | {"version": 3} == document

@@ -10,6 +10,8 @@ __version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from plaintree.assessing import assess, evaluate, size_table
+    from plaintree.editing.editor import Editor
+    from plaintree.editing.placing import steps
     from plaintree.errors import InputError
     from plaintree.estimators import (
         C45Classifier,
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from plaintree.files.reading import read_table
     from plaintree.learn.measures import entropy, information_gain, rank_splits
     from plaintree.monitoring import monitor
+    from plaintree.sklearn_trees import from_sklearn
     from plaintree.tree.model import Tree
     from plaintree.tree.storage import load
 
@@ -29,6 +32,7 @@ __all__ = [
     "C45Classifier",
     "CARTClassifier",
     "CARTRegressor",
+    "Editor",
     "ID3Classifier",
     "InputError",
     "Tree",
@@ -37,12 +41,14 @@ __all__ = [
     "assess",
     "entropy",
     "evaluate",
+    "from_sklearn",
     "information_gain",
     "load",
     "monitor",
     "rank_splits",
     "read_table",
     "size_table",
+    "steps",
 ]
 
 _HOMES = {
@@ -58,6 +64,9 @@ _HOMES = {
     "files.reading": ["read_table"],
     "assessing": ["assess", "evaluate", "size_table"],
     "learn.measures": ["entropy", "information_gain", "rank_splits"],
+    "editing.editor": ["Editor"],
+    "editing.placing": ["steps"],
+    "sklearn_trees": ["from_sklearn"],
     "monitoring": ["monitor"],
     "tree.model": ["Tree"],
     "tree.storage": ["load"],

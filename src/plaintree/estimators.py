@@ -15,6 +15,7 @@ from plaintree.learn.auto import Auto
 from plaintree.learn.auto_regression import AutoRegression
 from plaintree.learn.c45 import C45
 from plaintree.learn.cart import Cart, CartRegression
+from plaintree.learn.from_tree import learner_of
 from plaintree.learn.id3 import Id3
 from plaintree.learn.learner import Learner
 from plaintree.learn.pruning import weakest_links
@@ -170,6 +171,8 @@ class TreeClassifier(_Classifier):
         costs: Any = None,
         objective: str = "error",
         positive: Any = None,
+        monotonic_cst: Any = None,
+        first: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = 0,
@@ -182,6 +185,8 @@ class TreeClassifier(_Classifier):
         self.costs = costs
         self.objective = objective
         self.positive = positive
+        self.monotonic_cst = monotonic_cst
+        self.first = first
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
@@ -210,6 +215,8 @@ class CARTClassifier(_Classifier, _Prunable):
         ccp_alpha: float = 0.0,
         class_weight: Any = None,
         positive: Any = None,
+        monotonic_cst: Any = None,
+        first: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = None,
@@ -225,6 +232,8 @@ class CARTClassifier(_Classifier, _Prunable):
         self.ccp_alpha = ccp_alpha
         self.class_weight = class_weight
         self.positive = positive
+        self.monotonic_cst = monotonic_cst
+        self.first = first
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
@@ -299,6 +308,8 @@ class TreeRegressor(_Regressor):
         max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
+        monotonic_cst: Any = None,
+        first: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = 0,
@@ -307,6 +318,8 @@ class TreeRegressor(_Regressor):
         self.max_leaf_nodes = max_leaf_nodes
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
+        self.monotonic_cst = monotonic_cst
+        self.first = first
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
@@ -333,6 +346,8 @@ class CARTRegressor(_Regressor, _Prunable):
         min_impurity_decrease: float = 0.0,
         max_leaf_nodes: int | None = None,
         ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        first: Any = None,
         categorical: Categorical = None,
         ordered: Ordered = None,
         random_state: Any = None,
@@ -346,7 +361,18 @@ class CARTRegressor(_Regressor, _Prunable):
         self.min_impurity_decrease = min_impurity_decrease
         self.max_leaf_nodes = max_leaf_nodes
         self.ccp_alpha = ccp_alpha
+        self.monotonic_cst = monotonic_cst
+        self.first = first
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+
+def estimator_around(tree: Tree) -> _Estimator:
+    learner = learner_of(tree)
+    kinds = [*_Classifier.__subclasses__(), *_Regressor.__subclasses__()]
+    kind = next(one for one in kinds if one._learner_type is type(learner))
+    estimator = kind(**vars(learner))
+    estimator._adopt(tree, None)
+    return estimator

@@ -73,6 +73,8 @@ class Column:
     spelled_from: str = field(default="", repr=False)  # "duration" or "time", if categories are.
     is_flag: bool = field(default=False, repr=False)  # Training met only 0, 1 and blanks in it.
     n_missing: int = field(default=0, repr=False)  # Training's blanks, if it is tested.
+    # 1 or -1 if the prediction, or the second class's probability, never falls or rises with it.
+    direction: int = field(default=0, repr=False)
 
     @property
     def title(self) -> str:

@@ -49,6 +49,7 @@ def commands() -> None:
 @option("--recall", type=float, metavar="R", help="Choose the cut-off that finds this share of it.")
 @option("--group", metavar="COL", help="Rows that share this column's value stay in one fold.")
 @option("--test", metavar="TABLE", help="Score this table, in place of cross-validation.")
+@option("--steps", is_flag=True, help="Show the working: every column's gain at each test.")
 @option("--no-estimate", is_flag=True, help="Do not estimate the accuracy.")
 @option(
     "--memory",

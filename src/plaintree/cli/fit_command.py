@@ -31,6 +31,7 @@ def fit(given: Given) -> None:
         test=given["test"],
         cutoff=given["cutoff"],
         recall=given["recall"],
+        steps=given["steps"],
         test_reading={"sheet": None} if len(endings) > 1 else {},
         runners_up=bool(given["save"] or given["report"]),  # Only the report shows them.
     )
@@ -40,7 +41,8 @@ def fit(given: Given) -> None:
     if job.estimate and tree.findings.estimate is None:
         terminal.note(["There are too few rows or groups to estimate the accuracy."])
     saved = save(tree, given)  # Before printing, so that a closed pipe loses nothing.
-    terminal.show(summary.fit_text(summary.contents_text(contents, given), tree))
+    about = "\n\n".join(filter(None, [summary.contents_text(contents, given), contents.steps]))
+    terminal.show(summary.fit_text(about, tree))
     for line in saved:
         terminal.tell(line)
 

@@ -70,6 +70,7 @@ def _learner_from(given: dict[str, Any], task: str) -> Learner:
         if task == "regression" and given.get(name) is not None:
             raise InputError(f"--{name} is only for classification.")
     settings = {name: given[name] for name in _PARAMETERS if given.get(name) not in (None, ())}
+    settings |= _steering(given)
     if algorithm == "cart":  # As in Python, it takes a seed and has no use for it.
         settings.pop("random_state", None)
     for name in settings:
@@ -93,6 +94,18 @@ def _learner_from(given: dict[str, Any], task: str) -> Learner:
         raise InputError(f"{_option(name)} {rest.replace('None or ', '')}") from None
 
 
+def _steering(given: dict[str, Any]) -> dict[str, Any]:
+    rising, falling = (given.get(name, ()) for name in ("increasing", "decreasing"))
+    if both := sorted({*rising} & {*falling}):
+        raise InputError(f"{both[0]!r} is both --increasing and --decreasing. Choose one.")
+    tests = [[part.strip() for part in test.rsplit("<=", 1)] for test in given.get("first", ())]
+    settings = {
+        "monotonic_cst": dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1),
+        "first": [tuple(parts) if len(parts) > 1 else parts[0] for parts in tests],
+    }
+    return {name: value for name, value in settings.items() if value}
+
+
 def _learner_type(task: str, algorithm: str) -> type[Learner]:
     module, name = _LEARNERS[task][algorithm].split(".")
     return getattr(import_module(f"plaintree.learn.{module}"), name)
@@ -103,7 +116,12 @@ def _takes(task: str, algorithm: str, name: str) -> bool:
 
 
 def _option(name: str) -> str:
-    return {"costs": "--cost", "prune": "--no-prune"}.get(name, f"--{name.replace('_', '-')}")
+    renamed = {
+        "costs": "--cost",
+        "prune": "--no-prune",
+        "monotonic_cst": "--increasing or --decreasing",
+    }
+    return renamed.get(name, f"--{name.replace('_', '-')}")
 
 
 def _class_weight(entries: tuple[str, ...]) -> str | dict[str, float]:

@@ -87,6 +87,14 @@ parameters = _together(
         metavar="N",
         help="At least N rows in a leaf. (auto, cart, c45)",
     ),
+    _columns("--increasing", "The answer never falls as this column rises. (auto, cart)"),
+    _columns("--decreasing", "The answer never rises as this column rises. (auto, cart)"),
+    option(
+        "--first",
+        metavar="TEST",
+        multiple=True,
+        help='Begin with this column, or a test such as "age<=25". Repeatable. (auto, cart)',
+    ),
     option(
         "--cost",
         "costs",

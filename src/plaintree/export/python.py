@@ -235,7 +235,7 @@ def _tables(tree: Tree) -> Iterator[str]:
     for number, leaf in enumerate(tree.rule_leaves.tolist(), 1):
         if means := tree.means:
             figures = tuple(part.item(leaf) for part in (means.prediction, means.mean, means.std))
-            yield f"    {number}: {figures!r},"
+            yield f"    {number}: {tuple(None if math.isnan(one) else one for one in figures)!r},"
             continue
         held = tree.probabilities[leaf].nonzero()[0].tolist()
         shares = {classes[at]: tree.probabilities.item(leaf, at) for at in held}

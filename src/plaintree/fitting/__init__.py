@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import InputError
+from plaintree.fitting.in_memory import InMemory
 from plaintree.fitting.job import Contents, Job
 from plaintree.fitting.opening import opened, test_tables
 from plaintree.learn.learner import Learner
+from plaintree.learn.steps import steps_of
 from plaintree.limits import MANY_CLASSES
 from plaintree.table.roles import Examples, Roles
 from plaintree.tree.layout import LEAF
@@ -21,7 +23,6 @@ from plaintree.tree.model import Tree
 from plaintree.tree.wording import counted
 
 if TYPE_CHECKING:
-    from plaintree.fitting.in_memory import InMemory
     from plaintree.fitting.stored import Stored
 
 
@@ -37,17 +38,17 @@ def fit(
     job, roles = job or Job(), roles or Roles()
     with opened(learner, source, roles, job) as rows:
         test = test_tables(rows.contents, roles, job)  # A mistake in it should show early.
+        held = in_memory(rows, "--steps") if job.steps else None
         job.progress("Learning", None)
-        tree = _with_column_facts(rows.fit(), rows)
-        findings = rows.findings(tree, test)
-    tree = _without_unused_values(
-        replace(tree, findings=findings, file_options=rows.contents.file_options)
-    )
+        tree = with_column_facts(rows.fit(), rows)
+        if held:
+            rows.contents.steps = repr(steps_of(held.learner, held.table, tree))
+        tree = replace(tree, findings=rows.findings(tree, test))
     if job.cutoff is not None:
         tree = tree.with_cutoff(job.cutoff)
     if job.recall is not None:
         tree = tree.with_recall(job.recall)
-    return Fitted(_with_given_columns(tree, rows.contents), rows.contents)
+    return Fitted(as_given(tree, rows.contents), rows.contents)
 
 
 def fit_from_python(
@@ -79,7 +80,19 @@ def fit_from_python(
     return tree
 
 
-def _with_column_facts(tree: Tree, rows: "InMemory | Stored") -> Tree:
+def in_memory(rows: "InMemory | Stored", asker: str) -> InMemory:
+    if not isinstance(rows, InMemory):
+        raise InputError(f"{asker} needs the table in memory. Give a data frame, or a sample.")
+    return rows
+
+
+def as_given(tree: Tree, contents: Contents) -> Tree:
+    """A tree that was learned on the rows' own columns, as its user gets it."""
+    tree = replace(_without_unused_values(tree), file_options=contents.file_options)
+    return _with_given_columns(tree, contents)
+
+
+def with_column_facts(tree: Tree, rows: "InMemory | Stored") -> Tree:
     """Of the tested columns: their blanks, for monitoring; and which hold only 0 and 1."""
     layout, columns = tree.layout, list(tree.columns)
     for at in layout.tested_columns:
@@ -94,7 +107,9 @@ def _with_column_facts(tree: Tree, rows: "InMemory | Stored") -> Tree:
 
 def _without_unused_values(tree: Tree) -> Tree:
     """A model keeps no value of a column that it never tests: those may be people's names."""
-    unused = {at for at, column in enumerate(tree.columns) if column.categories}
+    unused = {
+        at for at, column in enumerate(tree.columns) if column.categories and not column.direction
+    }
     if unused:
         unused -= set(tree.layout.tested_columns)
     if not unused:

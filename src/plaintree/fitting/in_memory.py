@@ -40,6 +40,13 @@ class InMemory:
         if roles.target is not None:
             contents.refuse_no_columns(len(kept), roles.target)
             table = replace(table, target=replace(table.target, name=roles.target))
+        learned = tuple(table.columns[at] for at in kept)
+        steered = dict(
+            zip(kept, learner.with_directions(learned, frame.names, table.target), strict=True)
+        )
+        table = replace(
+            table, columns=tuple(steered.get(*pair) for pair in enumerate(table.columns))
+        )
         if 0 < len(kept) < len(found):
             contents.given, table = table.columns * (roles.target is None), table.only(kept)
         learner.review(table.columns, len(table))

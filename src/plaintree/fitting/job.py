@@ -23,6 +23,7 @@ class Job:
     test: Any = None  # A path or `Examples` to estimate on, in place of held-out rows.
     test_reading: dict[str, Any] = field(default_factory=dict)  # Where it differs from `reading`.
     runners_up: bool = False
+    steps: bool = False
     cutoff: float | None = None
     recall: float | None = None  # The cut-off is chosen to reach it on the held-out rows.
     # Chooses the learner for a file's target, from what it looks like.
@@ -60,6 +61,7 @@ class Contents:
     streamed: bool = False
     file_options: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    steps: str = ""  # The working at each test, if it was asked for.
     test_notes: list[str] = field(default_factory=list)
 
     @property

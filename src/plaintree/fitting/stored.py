@@ -21,6 +21,7 @@ from plaintree.learn.counting import NodeSums
 from plaintree.learn.greedy import Greedy, with_class_weights_apart
 from plaintree.learn.learner import Learner
 from plaintree.learn.moments import Placed, at_leaves, node_means
+from plaintree.learn.monotone import made_monotone
 from plaintree.scale.blocks import Block, Store, recoded_block
 from plaintree.scale.budget import Budget
 from plaintree.scale.growing import StreamGrower
@@ -77,6 +78,7 @@ class Stored:
         classes, target = sorted_labels(found.class_weights), contents.target
         if target.task == "classification":
             target = Target(classes)
+        columns = learner.with_directions(columns, [one.name for one in found.columns], target)
         self.view = View(columns, replace(target, name=roles.target))
         self.survey = found = survey(store, budget, self.view) if rewritten else found
         learner.review(self.view.columns, found.n_rows)
@@ -152,8 +154,18 @@ class Stored:
         if found.n_rows <= most:
             return learner.fit(replace(gather(self.store, view), most_counts=self.budget.counts))
         if learner.beyond_memory == "sample":
-            return self._fit_on_sample(view, found, min(most, _LARGEST_SAMPLE), notes)
-        learner = cast(Greedy, learner)
+            return made_monotone(
+                self._fit_on_sample(view, found, min(most, _LARGEST_SAMPLE), notes)
+            )
+        if learner.least_leaves > 1:
+            raise InputError(
+                "With first tests, CART needs the table in memory. Allow more memory, or use the "
+                "default learner."
+            )
+        return made_monotone(self._grow(view, found))
+
+    def _grow(self, view: View, found: Survey) -> Tree:
+        learner = cast(Greedy, self.learner)
         factors = learner.class_factors(view.target, found.class_totals())
         has_weights = found.weighted
         view, found = self._weighted_by_class(view, found, factors)
@@ -193,8 +205,13 @@ class Stored:
         )
         table = replace(table, most_counts=self.budget.counts)
         pools = Pools(self.store, self.budget, view, found, table)
-        layout = pools.by_category(learner.fit(pools.pooled(table)).layout)
+        sampled = learner.fit(pools.pooled(table))
         del table
+        tree = self._counted(view, found, pools.by_category(sampled.layout))
+        return replace(tree, chosen_tests=sampled.chosen_tests)
+
+    def _counted(self, view: View, found: Survey, layout: Layout) -> Tree:
+        learner = self.learner
         if not view.target.classes:
             columns = with_blanks(view.columns, found.blanks)
             return learner.tree(columns, view.target, layout, self._means(view, found, layout))

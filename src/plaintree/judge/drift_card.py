@@ -139,7 +139,7 @@ class DriftCard:
             return line
         now = outcome / weight
         if means := self._tree.means:
-            stds = means.std.item(node), max(squares / weight - now**2, 0) ** 0.5
+            stds = means.spread[0].item(node), max(squares / weight - now**2, 0) ** 0.5
             moved = abs(now) > 1e-9 * abs(trained) and shifts.mean_moved(
                 now, stds, (line.training_rows, n_labelled), z
             )

@@ -28,11 +28,15 @@ class ErrorCard:
     def __init__(self, tree: Tree) -> None:
         assert tree.means is not None
         means, self._target, self.n_rows = tree.means, tree.as_target, 0
-        mean, std, self._unit = means.mean.item(0), means.std.item(0), means.unit
+        mean, std, self._unit = (
+            means.mean.item(0),
+            means.std.item(0) if means.knows("std") else float(means.mean.std()),
+            means.unit,
+        )
         self._scale = std or abs(mean) or 1.0
         self._row_weight = float(tree.totals[0] / tree.counts[0, 0])
-        low = max(means.low.item(0), mean - _GRID_REACH * std)
-        high = min(means.high.item(0), mean + _GRID_REACH * std)
+        low = max(mean - _GRID_REACH * std, means.low.item(0))
+        high = min(mean + _GRID_REACH * std, means.high.item(0))
         self._range = (low, high) if low < high else (mean - self._scale, mean + self._scale)
         self._grid = np.zeros((_GRID, _GRID), np.int64)
         self._sums = np.zeros(5)  # Of weight; its square; and it times |error|, error², error⁴.

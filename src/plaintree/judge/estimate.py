@@ -73,6 +73,7 @@ def _run(
     progress: Callable[[str, float | None], None],
 ) -> Findings:
     sizes = ladder(tree.n_leaves) if learner.has_sizes else []
+    sizes = [size for size in sizes[:-1] if size >= learner.least_leaves] + sizes[-1:]
     own, cards = scorecard_for(tree), [scorecard_for(tree) for _ in sizes]
     alone = {at: scorecard_for(tree) for at in _suspects(tree)}
     simple: Learner = Cart(criterion="entropy", max_leaf_nodes=2 * len(tree.classes) + 4, n_jobs=1)

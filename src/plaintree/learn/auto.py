@@ -7,8 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from plaintree.learn.counting import NodeSums, node_sums
-from plaintree.learn.grower import to_units
+from plaintree.learn.counting import NodeSums, exact_sums
 from plaintree.learn.guided.class_shaping import ClassShaper
 from plaintree.learn.guided.distinct import distinct_rows
 from plaintree.learn.guided.goal import Goal
@@ -17,7 +16,8 @@ from plaintree.learn.guided.rare_values import pool_rare_values, with_pools_as_u
 from plaintree.learn.guided.settle import settled
 from plaintree.learn.guided.shaping import Guide, Limits
 from plaintree.learn.guided.synthetic import forest_advice
-from plaintree.learn.learner import Classifying, Learner, as_rows, is_count
+from plaintree.learn.learner import Classifying, as_rows, is_count
+from plaintree.learn.steered import Steered
 from plaintree.schema import with_blanks
 from plaintree.table.target import Target
 from plaintree.table.training import Table
@@ -32,30 +32,23 @@ LEAST_ROWS = 3  # In a leaf, where there is noise and they are a small part of t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Guided(Learner):
+class Guided(Steered):
     """What the default classifier and regressor share."""
 
     algorithm = "auto"
-    has_sizes = doubts_many_values = True
+    doubts_many_values = True
     beyond_memory = "sample"
 
-    max_leaf_nodes: int | None = None
-    max_depth: int | None = None
-    min_samples_leaf: float = 1
     random_state: Any = 0
 
     def __post_init__(self) -> None:
         self.require_limit("max_leaf_nodes", 1)
-        self.require_limit("max_depth", 1)
-        self.require_rows("min_samples_leaf", 1)
+        super().__post_init__()
         self.require(
             "random_state",
             "None, a whole number from 0 up or a NumPy generator",
             lambda seed: seed is None or is_count(seed, 0) or hasattr(seed, "bytes"),
         )
-
-    def fit(self, table: Table) -> Tree:
-        return self.fit_sizes(table, [])[0]
 
     def limits(self, weight: float, least_against_noise: int) -> Limits:
         """For rows of that weight in all."""
@@ -79,11 +72,15 @@ class Auto(Guided, Classifying):
             "objective", "'error' or 'probability'", lambda name: name in get_args(Objective)
         )
 
-    def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
+    def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """The sizes share the forest and the growing."""
         with self.workers(200 * table.matrix.size) as workers:
             shared = _SharedWork(self, table, workers)
             return [shared.tree(size) for size in (self.max_leaf_nodes, *sizes)]
+
+    def counted(self, layout: Layout, table: Table) -> Tree:
+        weight = table.with_weights_as_rows()[1]
+        return self.tree(table.columns, table.target, layout, exact_sums(layout, table), weight)
 
     def class_factors(self, target: Target, totals: np.ndarray) -> np.ndarray:
         """They keep the total, since here weight is also how much evidence there is."""
@@ -132,7 +129,6 @@ class _SharedWork:
     def tree(self, max_leaves: int | None) -> Tree:
         table, layout = self.table, with_pools_as_unseen(self.shaper.layout(max_leaves), self.pools)
         layout = settled(layout, table, self.shaper.limits.least_weight)
-        units = to_units(table.weights, len(table))
-        sums = node_sums(layout, table, None, *[units.weights] * bool(units.weights.size))
-        weighted = NodeSums(sums[0].astype(float), sums[-1] / units.per_weight * self.row_weight)
+        sums = exact_sums(layout, table)
+        weighted = sums._replace(weights=sums.weights * self.row_weight)
         return self.learner.tree(self.columns, table.target, layout, weighted, self.row_weight)

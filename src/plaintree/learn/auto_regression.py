@@ -42,10 +42,13 @@ class AutoRegression(Guided):
     def target_kind(self) -> Target:
         return NumericTarget()
 
-    def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
+    def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         with self.workers(200 * table.matrix.size) as workers:
             shared = _SharedRegression(self, table, workers)
             return [shared.tree(size) for size in (self.max_leaf_nodes, *sizes)]
+
+    def counted(self, layout: Layout, table: Table) -> Tree:
+        return self.tree(table.columns, table.target, layout, table_means(layout, table))
 
 
 class _SharedRegression:

@@ -110,6 +110,7 @@ def best_cut(
     bounds: np.ndarray,
     runs: np.ndarray,
     found: np.void,
+    direction: int,
     best: float,
     tie: float,
 ) -> tuple[float, int]:
@@ -178,6 +179,9 @@ def best_cut(
                 if hopeful:
                     score = split_score(counts, settings, logs)
                     better = score < best + (tie if place < cut else -tie)
+                    if better and direction and place < found["n_known"]:
+                        expected = float(counts[TOTAL, 1]) * weight_of(counts, LEFT)
+                        better = direction * (expected - float(counts[LEFT, 1]) * total) >= 0
                     if better and (settings.blend or heavy_enough(counts, settings)):
                         best, cut, left_weight = score, place, weight_of(counts, LEFT)
                         found["missing_first"] = base

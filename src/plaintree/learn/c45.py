@@ -65,6 +65,9 @@ class C45(Classifying):
     ) -> Outcomes:
         return Outcomes.observed(target.classes, layout, *sums, tie=EPSILON)
 
+    def class_settings(self, units: Units) -> SearchSettings:
+        return super().class_settings(units)._replace(blend=True)
+
     def _settings(self, table: Table, units: Units) -> SearchSettings:
         return SearchSettings(
             many_way=True,

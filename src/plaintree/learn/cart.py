@@ -3,16 +3,19 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from plaintree.learn.greedy import Greedy
-from plaintree.learn.grower import Chooser, Level, Units, first_best, numeric_settings, rounding_tie
+from plaintree.learn.counting import exact_sums
+from plaintree.learn.greedy import Greedy, with_class_weights_apart
+from plaintree.learn.grower import Chooser, Level, Units, first_best, numeric_settings
 from plaintree.learn.learner import Classifying, as_rows, is_amount
+from plaintree.learn.moments import table_means
 from plaintree.learn.pruning import worth_keeping
 from plaintree.learn.records import NONE, SearchSettings
-from plaintree.learn.tallies import CRITERION_NAMES, GINI, POISSON
+from plaintree.learn.steered import Steered
+from plaintree.learn.tallies import GINI, POISSON
 from plaintree.table.numeric_target import NumericTarget
 from plaintree.table.target import Target
 from plaintree.table.training import Table
@@ -22,28 +25,24 @@ from plaintree.tree.model import Tree
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Cart(Greedy):
+class _Cart(Steered, Greedy):
     """What classification and regression share."""
 
     criteria: ClassVar[tuple[str, ...]]
     algorithm = "cart"
-    has_sizes = True
 
     criterion: str = ""
     min_samples_split: float = 2
-    min_samples_leaf: float = 1
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
-    max_leaf_nodes: int | None = None
     ccp_alpha: float = 0.0
 
     def __post_init__(self) -> None:
         choices = " or ".join(map(repr, self.criteria))
         self.require("criterion", choices, lambda name: name in self.criteria)
-        super().__post_init__()
         self.require_limit("max_leaf_nodes", 2)
+        super().__post_init__()
         self.require_rows("min_samples_split", 2)
-        self.require_rows("min_samples_leaf", 1)
         self.require(
             "min_weight_fraction_leaf", "from 0 to 0.5", lambda x: is_amount(x) and x <= 0.5
         )
@@ -54,12 +53,33 @@ class _Cart(Greedy):
     def impurity(self) -> str:
         return "entropy" if self.criterion == "log_loss" else self.criterion
 
-    def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
+    def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """Growing best first makes each smaller tree on the way to a larger one."""
+        if not sizes:
+            return [self.grown(table)]
         limits = [self.max_leaf_nodes, *sizes]
         largest = self.max_leaf_nodes and max([self.max_leaf_nodes, *sizes])
-        grown = replace(self, max_leaf_nodes=largest, ccp_alpha=0.0).fit(table)
+        grown = replace(self, max_leaf_nodes=largest, ccp_alpha=0.0).grown(table)
         return [replace(self, max_leaf_nodes=limit).cut_back(grown) for limit in limits]
+
+    def counted(self, layout: Layout, table: Table) -> Tree:
+        if not table.target.classes:
+            return self.tree(table.columns, table.target, layout, table_means(layout, table))
+        factors = self.class_factors(table.target, table.class_totals())
+        sums = exact_sums(layout, table.weighted_by_class(factors))
+        tree = self.tree(table.columns, table.target, layout, sums)
+        return with_class_weights_apart(tree, factors, table.weights is not None)
+
+    def _for_part(self, table: Table, part: Table) -> Self:
+        factors = self.class_factors(table.target, table.class_totals())
+        times = float(table.class_totals() @ factors / (part.class_totals() @ factors))
+        return replace(
+            super()._for_part(table, part),
+            min_samples_split=max(as_rows(self.min_samples_split, len(table)), 2),
+            min_weight_fraction_leaf=min(self.min_weight_fraction_leaf * times, 0.5),
+            min_impurity_decrease=self.min_impurity_decrease * times,
+            ccp_alpha=self.ccp_alpha * times,
+        )
 
     def settings(self, n_rows: int, units: Units) -> SearchSettings:
         min_rows = as_rows(self.min_samples_leaf, n_rows)
@@ -109,8 +129,7 @@ class Cart(_Cart, Classifying):
         return target.factors(self.class_weight, totals)
 
     def _scoring(self, n_rows: int, units: Units) -> SearchSettings:
-        criterion = CRITERION_NAMES.index(self.impurity)
-        return SearchSettings(criterion, tie=rounding_tie(criterion, units))
+        return self.class_settings(units)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.learn.grower import Grower, Units
+from plaintree.learn.grower import Grower, Units, to_units
 from plaintree.table.training import Table
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
@@ -22,6 +22,13 @@ def node_sums(layout: Layout, table: Table, *weightings: np.ndarray | None) -> l
     leaves, target = Router(layout).stops(table.matrix), table.target
     at_leaves = (target.sums(table.labels, each, leaves, len(layout)) for each in weightings)
     return [layout.sum_up(sums) for sums in at_leaves]
+
+
+def exact_sums(layout: Layout, table: Table) -> NodeSums:
+    """No order of the rows can change them."""
+    units = to_units(table.weights, len(table))
+    sums = node_sums(layout, table, None, *[units.weights] * bool(units.weights.size))
+    return NodeSums(sums[0].astype(float), sums[-1] / units.per_weight)
 
 
 def grown_sums(layout: Layout, grower: Grower, units: Units) -> NodeSums:

@@ -26,7 +26,7 @@ def demand(
     first: int, last: int, chosen: np.ndarray, level: LevelArrays, settings: SearchSettings
 ) -> tuple[int, int, int]:
     """How many nodes and routes, and at most how many items, these open nodes' tests will make."""
-    _, _, is_category, nodes, _, open_nodes, candidates, _ = level
+    _, _, is_category, _, nodes, _, open_nodes, candidates, _ = level
     n_nodes, n_routes, n_items = 0, 0, 0
     for at in range(first, last + 1):
         if chosen[at] != NONE:
@@ -66,7 +66,7 @@ def divide(
     moves[0] gets each old item's new entry, and moves[1] its branch where the test is not simple.
     A route is (a row, its branch).
     """
-    entries, slots, is_category, nodes, totals, open_nodes, candidates, sides = level
+    entries, slots, is_category, _, nodes, totals, open_nodes, candidates, sides = level
     (rows, labels, weights, _), (n_nodes, n_routes, n_items) = old_items, counts
     new_rows, new_labels, new_weights, _ = new_items
     plain = totals.shape[1] == 2 and not weights.size

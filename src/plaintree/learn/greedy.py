@@ -31,6 +31,9 @@ class Greedy(Learner):
         self.require_limit("max_depth", 1)
 
     def fit(self, table: Table) -> Tree:
+        return self.grown(table)
+
+    def grown(self, table: Table) -> Tree:
         factors = self.class_factors(table.target, table.class_totals())
         has_weights, table = table.weights is not None, table.weighted_by_class(factors)
         units = units_of(table)

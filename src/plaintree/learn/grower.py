@@ -119,6 +119,7 @@ class Grower:
         n_classes, numeric = table.target.width, bool(settings.row_units)
         labels = np.zeros(n_rows, np.uint16) if numeric else table.labels.astype(np.uint16)
         self.is_category = np.array([column.is_unordered for column in table.columns])
+        self.directions = np.array([column.direction for column in table.columns], np.int8)
         self.spare_items: Items
         rows, unfilled = np.arange(n_rows, dtype=np.int32), np.empty(n_rows * numeric, np.int64)
         self.items = Items(rows, labels, units.weights.copy(), unfilled)
@@ -188,8 +189,8 @@ class Grower:
         candidates = np.empty((width, open_nodes.size), CANDIDATE)
         self._best_gains = np.full((self.workers.size, open_nodes.size), -np.inf)
         self._level = LevelArrays(
-            self.entries, self.slots, self.is_category, self.nodes, self.totals, open_nodes,
-            candidates, self.sides,
+            self.entries, self.slots, self.is_category, self.directions, self.nodes, self.totals,
+            open_nodes, candidates, self.sides,
         )  # fmt: skip
 
         def advance(columns: range, worker: int) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from plaintree.learn.greedy import Greedy
-from plaintree.learn.grower import Units, rounding_tie
+from plaintree.learn.grower import Units
 from plaintree.learn.learner import Classifying
 from plaintree.learn.records import SearchSettings
-from plaintree.learn.tallies import ENTROPY
 from plaintree.schema import Column
 from plaintree.table.declared import column_positions
 
@@ -21,7 +20,7 @@ class Id3(Greedy, Classifying):
     many_way = all_categorical = True
 
     def settings(self, n_rows: int, units: Units) -> SearchSettings:
-        return SearchSettings(many_way=True, tie=rounding_tie(ENTROPY, units))
+        return self.class_settings(units)
 
     def review(self, columns: Sequence[Column], n_rows: int) -> None:
         declared = column_positions([column.name for column in columns], self.categorical)

@@ -10,7 +10,10 @@ import numpy as np
 
 from plaintree.errors import InputError
 from plaintree.learn.counting import NodeSums
+from plaintree.learn.grower import Units, rounding_tie
 from plaintree.learn.levels import with_level_sets
+from plaintree.learn.records import SearchSettings
+from plaintree.learn.tallies import CRITERION_NAMES
 from plaintree.schema import Column
 from plaintree.table.declared import Categorical, Declared, Ordered
 from plaintree.table.numeric_target import LARGEST_TARGET
@@ -20,7 +23,7 @@ from plaintree.threads import Workers, thread_count
 from plaintree.tree.layout import Layout
 from plaintree.tree.means import Means
 from plaintree.tree.model import Algorithm, Tree
-from plaintree.tree.outcomes import Outcomes
+from plaintree.tree.outcomes import Outcomes, rarer_of_two
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,10 @@ class Learner:
     def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """Its own tree, then the one that each `max_leaf_nodes` gives."""
         return [self.fit(table)]
+
+    @property
+    def least_leaves(self) -> int:
+        return 1
 
     @property
     def target_kind(self) -> Target:
@@ -74,6 +81,24 @@ class Learner:
     def positive_in(self, target: Target) -> int | None:
         """The position of the class of interest, if one was named."""
         return None
+
+    def shown_class(self, table: Table) -> int | None:
+        """That of the class of interest, as its tree on this table will have it."""
+        named = self.positive_in(table.target)
+        if named is not None or len(table.target.classes) != 2:
+            return named
+        return rarer_of_two(table.class_totals())
+
+    def with_directions(
+        self, columns: tuple[Column, ...], given: Sequence[str | int], target: Target
+    ) -> tuple[Column, ...]:
+        """With its monotonic constraints. `given` has every column's name, even those left out."""
+        return columns
+
+    def class_settings(self, units: Units) -> SearchSettings:
+        """How it scores a test on classes, with no limit on the branches' sizes."""
+        criterion = CRITERION_NAMES.index(self.impurity)
+        return SearchSettings(criterion, self.many_way, tie=rounding_tie(criterion, units))
 
     def class_factors(self, target: Target, totals: np.ndarray) -> np.ndarray:
         return np.ones(len(totals))

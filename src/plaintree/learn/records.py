@@ -34,6 +34,7 @@ class LevelArrays(NamedTuple):
     entries: np.ndarray
     slots: np.ndarray  # Column c has its entries in row slots[c].
     is_category: np.ndarray
+    directions: np.ndarray  # Per column, as in `Column.direction`.
     nodes: np.ndarray
     totals: np.ndarray  # [node, class]
     open_nodes: np.ndarray

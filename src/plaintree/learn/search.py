@@ -46,7 +46,7 @@ def search(
 
     `best_gains` is this thread's record per node. `ascending` says that it takes columns in order.
     """
-    entries, slots, is_category, nodes, totals, open_nodes, candidates, sides = level
+    entries, slots, is_category, directions, nodes, totals, open_nodes, candidates, sides = level
     counts, keys, order = scratch
     quick = settings.row_units and settings.criterion == GINI and not settings.every_column
     for column in range(first_column, stop_column):
@@ -132,6 +132,7 @@ def search(
                     keys,
                     order[0],
                     found,
+                    directions[column],
                     to_beat,
                     tie,
                 )

@@ -53,12 +53,13 @@ class NodeSearch:
         self,
         settings: SearchSettings,
         n_classes: int,
+        directions: list[int],
         bins: Bins,
         tallies: np.ndarray,
         extremes: np.ndarray,
     ) -> None:
         """From the node's part of a histogram."""
-        self.settings, self.n_classes = settings, n_classes
+        self.settings, self.n_classes, self.directions = settings, n_classes, directions
         self.total = tallies[bins.of(0)].sum(axis=0)
         self.tie = float(ties(self._weights(self.total), settings))
         self.blanks = tallies[bins.starts + bins.sizes - 1]
@@ -121,7 +122,7 @@ class NodeSearch:
         bound, n_rows = np.full(len(wide), -np.inf), self._rows(inside)
         for missing in branches:
             left = before if missing else before + self.blanks[column]
-            allowed = self._allows(left, left + inside)
+            allowed = self._allows(left, left + inside) & self._may_obey(column, left, inside)
             bound = np.where(allowed, np.maximum(bound, self._bound(left, inside)), bound)
         low, high = spans.low[wide], spans.high[wide]
         doubts = Doubts(np.full(len(wide), column), low, high, before, n_rows, bound)
@@ -135,6 +136,15 @@ class NodeSearch:
             heavy &= smaller[..., -1] > 0
         return (heavy & (self._rows(smaller) >= self.settings.min_rows)).all(axis=0)
 
+    def _may_obey(self, column: int, left: np.ndarray, more: np.ndarray) -> np.ndarray | bool:
+        """Whether a first branch of `left` and some of `more` can suit the column's direction."""
+        if not (direction := self.directions[column]):
+            return True
+        own = self._weights(left) + self._weights(more) * [direction > 0, direction < 0]
+        total = self._weights(self.total)
+        expected = float(total[1]) * own.sum(axis=1)
+        return direction * (expected - own[:, 1].astype(float) * total.sum()) >= 0
+
     def _try_cuts(
         self, column: int, before: np.ndarray, lower: np.ndarray, upper: np.ndarray, branches: list
     ) -> None:
@@ -144,7 +154,8 @@ class NodeSearch:
             left = before if missing else before + blanks
             weights = self._weights(left).T
             gains = self._class_gains(weights, weights.sum(axis=0)).sum(axis=0)
-            gains[~self._allows(left, left)] = -np.inf
+            obeys = self._may_obey(column, left, np.zeros_like(left)) | np.isnan(upper)
+            gains[~(self._allows(left, left) & obeys)] = -np.inf
             at = int((gains >= gains.max() - self.tie).argmax())
             held = self.tests.get(column)
             margin = -self.tie if held and lower[at] < held.lower else self.tie

@@ -152,8 +152,9 @@ class StreamGrower:
     def _search(self, selection: Selection, bins: Bins, stage: str) -> list[NodeSearch]:
         count = partial(bins.count, selection)
         histogram = self.store.summarise(f"{stage}: counting", count, Histogram.merge)
+        directions = [column.direction for column in self.view.columns]
         searches = [
-            NodeSearch(self.settings, self.n_classes, bins, *own)
+            NodeSearch(self.settings, self.n_classes, directions, bins, *own)
             for own in zip(*histogram, strict=True)
         ]
         for node, search in zip(selection.nodes, searches, strict=True):

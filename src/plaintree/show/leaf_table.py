@@ -185,14 +185,12 @@ class MeanTable(LeafTable):
 
     def __init__(self, tree: Tree, means: Means, items: list[Item]) -> None:
         self._means, self._weighted = means, is_weighted(tree)
-        self._bands = (
-            np.maximum(means.mean - means.std, means.low),
-            np.minimum(means.mean + means.std, means.high),
-        )
+        std, lows, highs = means.spread
+        self._bands = np.maximum(means.mean - std, lows), np.minimum(means.mean + std, highs)
         ends = np.array([*self._bands, means.prediction])[:, [item.branch.node for item in items]]
         room = np.ptp(ends) / 4
-        self._low = max(ends.min() - room, min(means.low[0], ends.min()))
-        self._high = min(ends.max() + room, max(means.high[0], ends.max()))
+        self._low = max(ends.min() - room, min(lows[0], ends.min()))
+        self._high = min(ends.max() + room, max(highs[0], ends.max()))
         self._ends = [fitted(means.text(end), _NAME_ROOM) for end in (self._low, self._high)]
         self._across = max(_SCALE, sum(map(markup.width, self._ends)) + _GAP)
         names = ["rule", wording.inert(tree.target or "prediction"), "rows", ""]
@@ -205,7 +203,8 @@ class MeanTable(LeafTable):
         return f"{super().heading()}<g{_QUIET}>{scale}</g>"
 
     def key(self) -> list[tuple[str, str]]:
-        return [(INK, "prediction"), (_BAND, "mean ± std"), (FAINT, "lowest to highest")]
+        key = [(INK, "prediction"), (_BAND, "mean ± std"), (FAINT, "lowest to highest")]
+        return key[: 1 + self._means.knows("std") + self._means.knows("low")]
 
     def _cells_of(self, item: Item) -> list[_Cell]:
         end, means = item.tally, self._means
@@ -224,9 +223,11 @@ class MeanTable(LeafTable):
             share = (values[node] - self._low) / (self._high - self._low or 1)
             return left + self._across * min(max(share, 0), 1)
 
-        low, high, start, stop = map(place, (means.low, means.high, *self._bands))
+        low, high, start, stop = map(place, (*means.spread[1:], *self._bands))
         return (
-            f"<g>{tooltip(f'From {means.text(means.low[node])} to {means.text(means.high[node])}')}"
+            "<g>"
+            + tooltip(f"From {means.text(means.low[node])} to {means.text(means.high[node])}")
+            * means.knows("low")
             + box(low, -1, high - low, 2, FAINT)
             + box(start, -5, stop - start, 10, _BAND)
             + box(place(means.prediction) - 1, -7, 2, 14, INK)

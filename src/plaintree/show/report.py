@@ -95,8 +95,9 @@ def _about(tree: Tree) -> str:
     held = f"in {wording.counted(len(tree.classes), 'class', 'classes')}"
     if tree.means:
         held = f"with a mean of {tree.means.text(tree.means.mean[0])}"
+    helped = " and a person" * bool(tree.chosen_tests or tree.chosen_answers)
     return (
-        f"Learned by {_LEARNERS[tree.algorithm]} from {size}, {held}. "
+        f"Learned by {_LEARNERS[tree.algorithm]}{helped} from {size}, {held}. "
         f"It has {wording.counted(tree.n_leaves, 'leaf', 'leaves')} and depth {tree.depth:,}, "
         f"and tests {len(tree.layout.tested_columns):,} of "
         f"{wording.counted(len(tree.columns), 'column')}."

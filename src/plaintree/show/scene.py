@@ -19,7 +19,7 @@ from plaintree.show.outline import (
 from plaintree.tree import wording
 from plaintree.tree.conditions import MARK
 from plaintree.tree.model import Tree
-from plaintree.tree.notes import figure_notes, routing_notes
+from plaintree.tree.notes import CHOSEN, figure_notes, routing_notes
 
 # Okabe and Ito's colours, which readers with any common kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
@@ -139,6 +139,7 @@ class _Maker:
         if not is_leaf and len(branch.nodes) == 1:
             end = replace(end, rules=f"{self._first_rule[node]}-{self._last_rule[node]}")
             test = wording.title(tree.columns[tree.layout.column.item(node)])
+            test += f" {CHOSEN}" * (node in tree.chosen_tests)
         elif not is_leaf:
             end = replace(end, rules="", label=int(np.argmax(end.probabilities)))
         return Item(branch, parent, branch.words(named=False), end, n_rules, is_leaf, test)

@@ -1,5 +1,6 @@
 """A tree's rules as groups of training rows, from the highest rate or mean to the lowest."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -59,7 +60,7 @@ class Segments(Sequence[Segment], Tabular):
         self.leaves = leaves[np.lexsort((-weights[leaves], -self._values[leaves]))]
         self._weight_so_far = weights[self.leaves].cumsum()
         self._sum_so_far = (weights * self._values)[self.leaves].cumsum()
-        self._has_lift = self._values[0] > 0 and not (tree.means and tree.means.low[0] < 0)
+        self._has_lift = self._values[0] > 0 and not (tree.means and tree.means.spread[1].min() < 0)
 
     def __len__(self) -> int:
         return len(self.leaves)
@@ -78,7 +79,7 @@ class Segments(Sequence[Segment], Tabular):
         interval: tuple[float | None, float | None] = (None, None)
         if positive is not None:
             interval = rate_interval(value, n_cases)
-        elif n_cases > 1:
+        elif n_cases > 1 and not math.isnan(rule.std or 0.0):
             interval = mean_interval(value, rule.std or 0.0, round(n_cases))
         share = float(self._sum_so_far[at] / self._sum_so_far[-1]) if self._has_lift else None
         return Segment(

@@ -72,6 +72,11 @@ def overview_svg(tree: Tree) -> str:
     return _Picture(tree, items, foldable=False).svg()
 
 
+def clickable_svg(tree: Tree) -> str:
+    """With each branch's node, for the editor."""
+    return _Picture(tree, chosen_scene(tree, None), foldable=False, with_nodes=True).svg()
+
+
 def foldable_svg(tree: Tree) -> tuple[str, list[Item]]:
     """For the report, with what its script needs to fold any test; and the items drawn."""
     items = scene(tree) if fits_whole(tree) else scene(tree, _PART_LEAVES, WHOLE_DEPTH)
@@ -79,7 +84,10 @@ def foldable_svg(tree: Tree) -> tuple[str, list[Item]]:
 
 
 class _Picture:
-    def __init__(self, tree: Tree, items: list[Item], foldable: bool) -> None:
+    def __init__(
+        self, tree: Tree, items: list[Item], foldable: bool, with_nodes: bool = False
+    ) -> None:
+        self._with_nodes = with_nodes or foldable
         self._tree, self._items, self._foldable = tree, items, foldable
         self._titles = {item.test for item in items}
         self._ends = [item for item in items if not item.children]
@@ -158,7 +166,8 @@ class _Picture:
         )
 
     def _branch(self, item: Item) -> str:
-        place, parts, data = self._places[item], [], ""
+        place, parts = self._places[item], []
+        data = _data(node=item.branch.node) * self._with_nodes
         if place.label:
             parts.append(self._edge(item))
         for at, line in enumerate(reversed(place.label)):
@@ -176,7 +185,7 @@ class _Picture:
                 f"{self._table.line(item)}</g>"
             )
         if self._foldable:
-            data = _data(node=item.branch.node, start=place.start, stop=place.stop)
+            data += _data(start=place.start, stop=place.stop)
             data += _data(
                 right=place.right, rise=place.rise, drop=place.drop, padding=place.padding
             )

@@ -16,7 +16,7 @@ from plaintree.show.outline import (
 from plaintree.tree import wording
 from plaintree.tree.conditions import LONG_LIST, MARK
 from plaintree.tree.model import Tree
-from plaintree.tree.notes import figure_notes, is_weighted, routing_notes
+from plaintree.tree.notes import CHOSEN, figure_notes, is_weighted, routing_notes
 from plaintree.tree.rules import prediction_text
 from plaintree.typeset import aligned, cells, pad, wrap
 
@@ -35,14 +35,17 @@ class _Line(NamedTuple):
     is_leaf: bool = False
 
 
-def to_text(tree: Tree, colour: bool = False, full: bool = False) -> str:
-    """`colour` adds a terminal's escape codes. `full` shortens no list of categories."""
+def to_text(tree: Tree, colour: bool = False, full: bool = False, by_node: bool = False) -> str:
+    """`colour` adds a terminal's escape codes. `full` shortens no list of categories.
+
+    With `by_node`, lines have their node's index in place of a rule's number.
+    """
 
     def paint(text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if colour and text else text
 
     lines = list(_lines(tree, full))
-    cells_by_line = list(_cells(tree, lines))
+    cells_by_line = list(_cells(tree, lines, by_node))
     accented = [at for at, cell in enumerate(cells_by_line[0]) if cell.is_rate]
     table = [[cell.heading for cell in cells_by_line[0]]]
     table += [[cell.text for cell in own] for own in cells_by_line]
@@ -98,6 +101,9 @@ def _lines(tree: Tree, full: bool) -> Iterator[_Line]:
         while waiting:
             indent, branch = waiting.pop()
             stem, words = _stem(indent), branch.words(limit=limit)
+            words = (
+                f"{CHOSEN} " * (tree.layout.parent.item(branch.node) in tree.chosen_tests) + words
+            )
             is_leaf = tree.layout.is_leaf.item(branch.node)
             *first, last = wrap(words, _room(len(indent)) - 3)
             for piece in first:
@@ -117,7 +123,7 @@ def _below(tree: Tree, above: Branch, stem: str, full: bool) -> list[tuple[str, 
     return [(stem + ("├─ " if at else "└─ "), branch) for at, branch in enumerate(branches)]
 
 
-def _cells(tree: Tree, lines: list[_Line]) -> Iterator[list[Figure]]:
+def _cells(tree: Tree, lines: list[_Line], by_node: bool) -> Iterator[list[Figure]]:
     """The table's cells, for each line that has any."""
     target, weighted, means = (
         wording.inert(tree.target or "prediction"),
@@ -140,7 +146,7 @@ def _cells(tree: Tree, lines: list[_Line]) -> Iterator[list[Figure]]:
             figures = list(map(Figure, mean_figures(means, None), mean_figures(means, end.node)))
             answer = answer if line.is_leaf else f"({answer})"
         yield [
-            Figure("rule", end.rules),
+            Figure("node", str(end.node)) if by_node else Figure("rule", end.rules),
             Figure(target, answer),
             Figure("rows", wording.amount(end.rows)),
             *[Figure("weight", wording.amount(end.weight))] * weighted,

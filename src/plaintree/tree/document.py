@@ -57,7 +57,7 @@ def from_document(document: dict[str, Any]) -> Tree:
     numeric = "task" in document and _one_of(document["task"], tasks, "the task")
     lists = ["nodes", "columns", *["classes"] * (not numeric)]
     own = {"task", "target_notation"} if numeric else _FOR_CLASSES
-    optional = {"target", "file_options", "findings", *own}
+    optional = {"target", "file_options", "findings", "chosen_tests", "chosen_answers", *own}
     _check_keys(document, {"format", "version", "algorithm", *lists}, optional, "the file")
     if _typed(document["version"], int, "the version") not in range(1, VERSION + 1):
         raise DamageError(f"there is no format version {document['version']}")
@@ -87,6 +87,10 @@ def from_document(document: dict[str, Any]) -> Tree:
         many_way=many_way,
         others_in_turn=_typed(in_turn, bool, "others_in_turn") and many_way,
         findings=_reader(Findings)(document.get("findings", {}), "findings"),
+        chosen_tests=_reader(tuple[int, ...])(document.get("chosen_tests", []), "chosen_tests"),
+        chosen_answers=_reader(tuple[int, ...])(
+            document.get("chosen_answers", []), "chosen_answers"
+        ),
         file_options=_file_options(document.get("file_options", {})),
     )
     check_tree(tree)
@@ -126,12 +130,18 @@ def _with_classes(document: dict[str, Any], columns: tuple[Column, ...]) -> tupl
 
 def _with_means(document: dict[str, Any], columns: tuple[Column, ...]) -> tuple[Layout, Means]:
     nodes = document["nodes"]
-    keys = [*FIGURES, "rows", *["weight"] * ("weight" in nodes[0])]
+    keys = [
+        "prediction",
+        "mean",
+        "rows",
+        *(key for key in (*FIGURES[2:], "weight") if key in nodes[0]),
+    ]
     layout, _ = _read_nodes(nodes, set(keys), columns, lambda _: 0)
     figures = {
         key: np.array([_number(node[key], f"a node's {key}") for node in nodes], float)
         for key in keys
     }
+    figures = dict.fromkeys(FIGURES, np.full(len(nodes), np.nan)) | figures
     counts = figures.pop("rows")
     weights = figures.pop("weight", counts)
     notation = _typed(document.get("target_notation", ""), str, "target_notation")
@@ -183,7 +193,7 @@ def _values(entries: Any, what: str) -> tuple[Value, ...]:
 def _column(entry: Any, at: int) -> Column:
     what = f"column {at}"
     optional = {"categories", "spellings", "notation", "ordered", "by_calendar", "spelled_from"}
-    optional |= {"is_flag", "n_missing"}
+    optional |= {"is_flag", "n_missing", "direction"}
     _check_keys(entry, {"name", "kind", "had_missing"}, optional, what)
     name, kind = entry["name"], _one_of(entry["kind"], get_args(Kind), f"the kind of {what}")
     if type(name) is not int:
@@ -212,6 +222,9 @@ def _column(entry: Any, at: int) -> Column:
     n_missing = _typed(entry.get("n_missing", 0), int, f"n_missing of {what}")
     if not 0 <= n_missing < 2**63 or (is_flag and kind != "number"):
         raise DamageError(f"n_missing or is_flag does not suit {what}")
+    direction = _typed(entry.get("direction", 0), int, f"the direction of {what}")
+    if abs(direction) > (kind != "category" or ordered):
+        raise DamageError(f"the direction does not suit {what}")
     column = Column(
         name,
         kind,
@@ -224,6 +237,7 @@ def _column(entry: Any, at: int) -> Column:
         source,
         is_flag,
         n_missing,
+        direction,
     )
     with suppress(ValueError):
         if not source or all(spell(source, elapsed(value)) == value for value in categories):

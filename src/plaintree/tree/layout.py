@@ -111,6 +111,13 @@ class Layout:
         routes = self.routes(node)
         return NodeTest._make([*(array.item(node) for array in arrays), routes, routes.values()])
 
+    def beneath(self, node: int) -> np.ndarray:
+        """Per node, whether it is this one or one of its descendants."""
+        inside = np.arange(len(self)) == node
+        for level in self.levels[1:]:
+            inside[level] |= inside[self.parent[level]]
+        return inside
+
     def sum_up(self, values: np.ndarray) -> np.ndarray:
         """For each node, the sum of `values` over it and all the nodes beneath it."""
         sums = values.copy()
@@ -180,3 +187,8 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`range(start, start + length)` for each pair, laid end to end."""
     offsets = np.repeat(starts - starts_of(lengths), lengths)
     return offsets + np.arange(len(offsets))
+
+
+def new_numbers(nodes: Collection[int], old_numbers: np.ndarray) -> tuple[int, ...]:
+    """Of those of the nodes that remain in a changed layout, given each new node's old number."""
+    return tuple(np.flatnonzero(np.isin(old_numbers, list(nodes))).tolist()) if nodes else ()

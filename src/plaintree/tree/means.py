@@ -25,6 +25,7 @@ class Means:
     weights: np.ndarray
     prediction: np.ndarray
     mean: np.ndarray
+    # These three may be all NaN, in a tree that was taken over without its rows.
     std: np.ndarray  # Of the rows themselves: it divides by n, not n - 1.
     low: np.ndarray
     high: np.ndarray
@@ -48,7 +49,20 @@ class Means:
         """Per node, impurity times weight."""
         if criterion == "poisson" and self.deviance is not None:
             return self.deviance
+        if not self.knows("std"):  # Up to a constant, which no test's gain depends on.
+            return -self.weights[:, 0] * (self.mean - self.mean[0]) ** 2
         return self.weights[:, 0] * self.std**2
+
+    def knows(self, figure: str) -> bool:
+        return not np.isnan(getattr(self, figure)[0])
+
+    @cached_property
+    def spread(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`std`, `low` and `high` for setting a scale, with stand-ins for any that are unknown."""
+        std = np.nan_to_num(self.std)
+        if self.knows("low"):
+            return std, self.low, self.high
+        return std, self.mean - std, self.mean + std
 
     @property
     def fitted_weights(self) -> np.ndarray:
@@ -68,11 +82,11 @@ class Means:
 
     def text(self, value: float) -> str:
         """With the target's unit, and as many decimals as tell the tree's answers apart."""
-        return wording.quantity(float(value), self._decimals, self.unit)
+        return "-" if np.isnan(value) else wording.quantity(float(value), self._decimals, self.unit)
 
     @cached_property
     def _decimals(self) -> int:
         gaps = np.abs(self.prediction[1::2] - self.prediction[2::2])  # Between siblings.
-        gap = np.quantile(gaps[gaps > 0], 0.25, method="lower") if gaps.any() else self.std[0]
+        gap = np.quantile(gaps[gaps > 0], 0.25, method="lower") if gaps.any() else self.spread[0][0]
         size = np.median(np.abs(self.prediction))
         return max(wording.decimals_for(gap, 2), wording.decimals_for(max(size, gap), 3))

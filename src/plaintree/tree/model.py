@@ -26,7 +26,7 @@ from plaintree.tree.class_estimate import CHOSEN_HERE
 from plaintree.tree.conditions import Condition, branch_conditions
 from plaintree.tree.cutoffs import check_cutoff, check_has_positive, check_recall, cutoff_for
 from plaintree.tree.findings import Findings
-from plaintree.tree.layout import BLEND, Layout
+from plaintree.tree.layout import BLEND, Layout, new_numbers
 from plaintree.tree.means import Means
 from plaintree.tree.outcomes import Outcomes
 from plaintree.tree.routing import Router
@@ -55,6 +55,8 @@ class Tree:
     file_options: dict[str, Any] = field(default_factory=dict)  # How its training file was read.
     # Trees saved in formats 1 and 2 number the rules for any other value in reading order.
     others_in_turn: bool = False
+    chosen_tests: tuple[int, ...] = ()  # The nodes whose test a person chose...
+    chosen_answers: tuple[int, ...] = ()  # ...and the leaves whose answer a person set.
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Tree, tuple(getattr(self, part.name) for part in fields(self))
@@ -216,7 +218,14 @@ class Tree:
     def pruned(self, splits: np.ndarray) -> "Tree":
         """The tree in which only the marked nodes still split."""
         layout, kept = self.layout.pruned(splits)
-        return replace(self, layout=layout, outcomes=self.outcomes.take(kept), findings=Findings())
+        return replace(
+            self,
+            layout=layout,
+            outcomes=self.outcomes.take(kept),
+            findings=Findings(),
+            chosen_tests=new_numbers([node for node in self.chosen_tests if splits[node]], kept),
+            chosen_answers=new_numbers(self.chosen_answers, kept),
+        )
 
     # Other labels for the same tests.
 
@@ -235,7 +244,10 @@ class Tree:
         check_has_positive(self.classes, self.outcomes.positive, "A cut-off")
         check_cutoff(cutoff)
         outcomes = self.by_class.with_cutoff(float(cutoff))
-        return replace(self, outcomes=outcomes, findings=self.findings.at_cutoff(float(cutoff)))
+        findings = Findings() if self.chosen_answers else self.findings.at_cutoff(float(cutoff))
+        labels, chosen = outcomes.labels.copy(), list(self.chosen_answers)
+        labels[chosen] = self.labels[chosen]
+        return replace(self, outcomes=replace(outcomes, labels=labels), findings=findings)
 
     def with_recall(self, recall: float) -> "Tree":
         """With the highest cut-off that finds this share of `positive` in the held-out rows."""
@@ -390,6 +402,12 @@ class Tree:
         from plaintree.export.sql import to_sql_expression
 
         return to_sql_expression(self, dialect, answer, columns)
+
+    def to_estimator(self) -> Any:
+        """A fitted scikit-learn estimator that holds this tree."""
+        from plaintree.estimators import estimator_around
+
+        return estimator_around(self)
 
     def to_python(self) -> str:
         """The source of a module that defines `predict(row)` and `predict_proba(row)`."""

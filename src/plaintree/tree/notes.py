@@ -6,6 +6,7 @@ from plaintree.tree import wording
 from plaintree.tree.conditions import MARK
 from plaintree.tree.model import Tree
 
+CHOSEN = "†"  # Marks a test that a person chose.
 _STRAYS = "A blank or a value that no branch names takes the branch"
 _BLEND = "A missing value takes every branch of its test, and the answers are blended."
 _OTHERS = "A value that no branch names gets the answer of all the rows at that test."
@@ -37,11 +38,11 @@ def figure_notes(tree: Tree, estimates: bool = True) -> list[str]:
     """What the figures are. With `estimates`, the view shows probabilities beside its rates."""
     if tree.means:
         lines = ["The mean and std (standard deviation) are by weight."] * is_weighted(tree)
-        return (
-            lines
-            + ["A prediction also draws on similar rows, so it differs from its own rows' mean."]
-            * tree.means.is_smoothed
-        )
+        if tree.means.is_smoothed and not (tree.chosen_answers and tree.algorithm == "cart"):
+            lines += [
+                "A prediction also draws on similar rows, so it differs from its own rows' mean."
+            ]
+        return lines + steering_notes(tree)
     lines = ["Rates are by weight."] * is_weighted(tree)
     if estimates and shows_estimate(tree):
         lines.append(
@@ -49,7 +50,33 @@ def figure_notes(tree: Tree, estimates: bool = True) -> list[str]:
             if tree.by_class.are_scores
             else "A rate is observed in the training rows. A probability is estimated for new ones."
         )
-    return lines + list(filter(None, [decision_note(tree)]))
+    return lines + list(filter(None, [decision_note(tree)])) + steering_notes(tree)
+
+
+def steering_notes(tree: Tree) -> list[str]:
+    """What was decided by a person, and not learned."""
+    lines, answer, turn = [], "prediction", 1
+    if tree.outcomes.positive is not None:
+        answer = f"{tree.by_class.probability_name} of {wording.class_name(tree.positive)}"
+        turn = 1 if tree.outcomes.positive else -1
+    for sign, verb in ((turn, "falls"), (-turn, "rises")):
+        if names := [wording.title(one) for one in tree.columns if one.direction == sign]:
+            lines.append(f"The {answer} never {verb} with a rise in {_some(names)}.")
+    if tree.chosen_tests:
+        tested = dict.fromkeys(tree.layout.column[list(tree.chosen_tests)].tolist())
+        names = [wording.title(tree.columns[at]) for at in tested]
+        count = wording.counted(len(tree.chosen_tests), "test")
+        lines.append(f"{CHOSEN} A person chose {count}, on {_some(names)}.")
+    if rules := sorted(tree.rule_numbers[list(tree.chosen_answers)].tolist()):
+        lines.append(
+            f"A person set the answer of rule{'s' * (len(rules) > 1)} "
+            f"{_some(list(map(str, rules)))}."
+        )
+    return lines
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
 
 
 def shows_estimate(tree: Tree) -> bool:

@@ -71,7 +71,7 @@ class Outcomes:
         """The position of the class of interest: the one named, or else the rarer of two."""
         if self.named_positive is not None or len(self.classes) != 2:
             return self.named_positive
-        return int(self.weights[0, 1] <= self.weights[0, 0])
+        return rarer_of_two(self.weights[0])
 
     @cached_property
     def is_smoothed(self) -> bool:
@@ -111,6 +111,10 @@ class Outcomes:
     @property
     def is_weighted(self) -> bool:
         return not np.array_equal(self.weights, self.counts)
+
+
+def rarer_of_two(totals: np.ndarray) -> int:
+    return int(totals[1] <= totals[0])
 
 
 def observed_shares(layout: Layout, weights: np.ndarray) -> np.ndarray:

@@ -43,9 +43,7 @@ class Rule:
         They name what training rows brought here. With "spell", they name every value that passes.
         """
         strays = "spell" if self.tree.is_other[self.tree.rule_leaves[self.number - 1]] else strays
-        parts = [condition_text(part, strays, limit=limit) for part in self.conditions]
-        several = len(parts) > 1
-        return " and ".join(f"({part})" if several and " or " in part else part for part in parts)
+        return all_of(self.conditions, strays, limit)
 
     def evidence(self) -> str:
         """What was observed: the training rows, and their rates or their mean."""
@@ -162,6 +160,15 @@ class Rules(Sequence[Rule], Tabular):
             for name, column in zip(tree.classes, values.T.tolist(), strict=True):
                 table[f"{prefix}_{name}"] = column
         return table
+
+
+def all_of(
+    conditions: Sequence[Condition], strays: Strays = "plain", limit: int = LONG_LIST
+) -> str:
+    parts = [condition_text(part, strays, limit=limit) for part in conditions]
+    return " and ".join(
+        f"({part})" if len(parts) > 1 and " or " in part else part for part in parts
+    )
 
 
 def prediction_text(tree: Tree, prediction: Any) -> str:

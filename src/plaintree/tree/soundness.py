@@ -49,6 +49,13 @@ def check_tree(tree: Tree) -> None:
         _check_decision(tree.by_class)
     if tree.outcomes.costs is not None and len(tree.outcomes.costs) != len(tree.classes):
         raise DamageError("the costs do not have a row for each class")
+    for nodes, at_leaves in ((tree.chosen_tests, False), (tree.chosen_answers, True)):
+        if not all(
+            0 <= at < len(tree.layout) and tree.layout.is_leaf[at] == at_leaves for at in nodes
+        ):
+            raise DamageError("a chosen test or answer is at no such node")
+    if len(tree.classes) not in (0, 2) and any(column.direction for column in tree.columns):
+        raise DamageError("a column has a direction, which needs two classes or a number")
     _check_findings(tree)
 
 

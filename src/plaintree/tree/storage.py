@@ -98,6 +98,8 @@ def to_document(tree: Tree) -> dict[str, Any]:
         "costs": None if tree.outcomes.costs is None else _rows(tree.outcomes.costs),
         **({} if tree.means else _decision(tree.by_class)),
         "others_in_turn": tree.others_in_turn or None,
+        "chosen_tests": list(tree.chosen_tests) or None,
+        "chosen_answers": list(tree.chosen_answers) or None,
         "columns": [_column(column) for column in tree.columns],
         "file_options": tree.file_options or None,
         "nodes": _nodes(tree),
@@ -160,6 +162,7 @@ def _column(column: Column) -> dict[str, Any]:
         "spelled_from": column.spelled_from,
         "is_flag": column.is_flag,
         "n_missing": column.n_missing,
+        "direction": column.direction,
     }
     entry = {"name": _plain(column.name), "kind": column.kind}
     entry["had_missing"] = bool(column.had_missing)
@@ -203,7 +206,7 @@ def _mean_fields(means: Means) -> dict[str, list[Any]]:
     sizes = {"rows": _rows(means.counts.T)[0]}
     if means.is_weighted:
         sizes["weight"] = _rows(means.weights.T)[0]
-    return {name: getattr(means, name).tolist() for name in FIGURES} | sizes
+    return {name: getattr(means, name).tolist() for name in FIGURES if means.knows(name)} | sizes
 
 
 def _class_fields(tree: Tree) -> dict[str, list[Any]]:

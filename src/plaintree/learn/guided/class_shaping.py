@@ -99,8 +99,10 @@ class ClassShaper(Shaper):
 
     def _row_losses(self, sums: np.ndarray) -> Losses:
         losses = self.goal.row_losses(sums)
-        width = losses.shape[1]
-        return Losses(lambda leaves, labels: losses.take(leaves * width + labels), np.ptp(losses))
+        width, shares = losses.shape[1], sums[:, -1] / np.maximum(sums.sum(axis=1), 1e-300)
+        return Losses(
+            lambda leaves, labels: losses.take(leaves * width + labels), np.ptp(losses), shares
+        )
 
 
 def _gain_ratios(gains: np.ndarray, split_bits: np.ndarray) -> np.ndarray:

@@ -112,6 +112,7 @@ class MeanShaper(Shaper):
         return Losses(
             lambda leaves, values: (values - means.take(leaves)) ** 2,
             np.ptp(self.table.labels) ** 2,
+            means,
         )
 
     def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:

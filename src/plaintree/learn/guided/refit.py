@@ -28,6 +28,7 @@ _LOSS_PER_BIT = 0.3  # To change to a text column, whose free choice of sides wo
 class Losses(NamedTuple):
     of: Callable[[np.ndarray, np.ndarray], np.ndarray]  # Of rows, from their leaves and labels.
     span: float  # No two differ by more.
+    values: np.ndarray  # Per node, its mean or its share of the last class.
 
 
 def refit(old: Layout, table: Table, losses: Losses, price: float, workers: Workers) -> Layout:
@@ -37,7 +38,7 @@ def refit(old: Layout, table: Table, losses: Losses, price: float, workers: Work
 
 class _Refitter:
     """Grows the tree anew. Each new node stands in for an old one, and the class of a row there is
-    which of the old node's two subtrees suits it better.
+    whether the old node's subtree of higher value suits it better. So directions still apply.
     """
 
     def __init__(
@@ -46,6 +47,8 @@ class _Refitter:
         self._old, self._router, self._table, self._losses = old, Router(old), table, losses
         self._units_per_loss = 2.0**50 / (table.row_weights().sum() * (losses.span + 1e-9))
         self._prices = price * old.sum_up(old.is_leaf.astype(int))
+        pairs = np.where(old.is_leaf, 0, old.first_child + np.array([[0], [1]]))
+        self._low_and_high = np.where(np.greater(*losses.values[pairs]), pairs[::-1], pairs)
         self._originals = np.zeros(1, np.intp)  # The old node of each new one.
         sides = replace(table, target=Target((0, 1)), labels=np.zeros(len(table), np.int32))
         units = Units(np.ones(len(table), np.int64), 1.0, float(len(table)))
@@ -61,8 +64,8 @@ class _Refitter:
             grower.divide(chosen)
             leanings = np.diff(grower.totals[grower.newest]).reshape(-1, 2)
             swapped = leanings[:, 0] > leanings[:, 1]
-            first = old.first_child[self._originals[open_nodes[chosen != NONE]]]
-            originals = np.stack([first + swapped, first + ~swapped], axis=1).ravel()
+            pairs = self._low_and_high[:, self._originals[open_nodes[chosen != NONE]]]
+            originals = np.where(swapped, pairs[::-1], pairs).T.ravel()
             self._originals = np.concatenate([self._originals, originals])
             grower.nodes["is_open"][grower.newest] = ~old.is_leaf[originals]
         return grower.layout(on_lower_value)
@@ -84,7 +87,7 @@ class _Refitter:
         items = ranges(starts, sizes)
         rows = grower.items.rows.take(items).astype(np.intp)
         labels, weights = self._table.labels.take(rows), self._table.row_weights().take(rows)
-        options = np.array([originals, old.first_child[originals], old.first_child[originals] + 1])
+        options = np.array([originals, *self._low_and_high[:, originals]])
         losses = np.empty((3, len(rows)))
 
         def try_option(option: int, _: int) -> None:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from plaintree.learn.grower import Grower
+from plaintree.learn.guided.leaf_prices import Aim, best_size, on_proven_columns, without_luck
 from plaintree.learn.guided.naming import layout_bits
 from plaintree.learn.guided.refit import Losses, refit
 from plaintree.learn.guided.rollouts import (
@@ -17,7 +18,6 @@ from plaintree.learn.guided.rollouts import (
     grow_with_rollouts,
 )
 from plaintree.learn.guided.settle import without_thin_tests
-from plaintree.learn.guided.sizing import Aim, best_size, on_proven_columns, without_luck
 from plaintree.learn.pruning import Subtrees, least_costs, worth_keeping
 from plaintree.learn.thresholds import on_lower_value
 from plaintree.table.training import Table
@@ -139,7 +139,7 @@ class Shaper(ABC):
     def _chance_bits(
         self, layout: Layout, n_rows: np.ndarray, more: np.ndarray | int
     ) -> np.ndarray:
-        """Per test, the bits that luck could save: those that name it and its column, and `more`."""
+        """Per test, the bits that luck could save: those to name it and its column, and `more`."""
         return layout_bits(layout, n_rows) + np.log2(len(self.table.columns)) + more
 
     @property
@@ -196,8 +196,5 @@ class Shaper(ABC):
             draft, real = draft.pruned(splits), real.pruned(splits)
         if not choose_size:
             return real.layout
-        losses = (self._expected_losses(draft) + goal.node_losses(real.sums)) / 2
-        errors = goal.errors(real.sums)
-        return without_luck(
-            real.layout, losses, errors, guide.forest_errors, goal, self.size_prices
-        )
+        losses = self._expected_losses(draft)
+        return without_luck(*real, losses, guide.forest_errors, goal, self.size_prices)

@@ -8,7 +8,7 @@ from plaintree.learn.pruning import Subtrees, worth_keeping
 from plaintree.tree.layout import Layout
 
 _NEAR_THE_FOREST = 1.2  # A tree's errors on its own rows, as a multiple of the forest's on others.
-_LUCK = 4  # The most that luck saves per leaf, in mean errors per row times the log of the rows.
+_LUCK = 4  # The most that luck saves per leaf, in mean losses per row times the log of the rows.
 _USUAL_LUCK, _RARE_LUCK = 0.3, 0.8  # As shares of the most that a test could save by chance.
 
 
@@ -41,24 +41,29 @@ def best_size(losses: np.ndarray, goal: Aim, size_price: float) -> tuple[int, fl
 
 def without_luck(
     layout: Layout,
-    losses: np.ndarray,
-    errors: np.ndarray,
+    real: np.ndarray,
+    guided_losses: np.ndarray,
     forest_errors: float,
     goal: Aim,
     size_prices: tuple[float, float],
 ) -> Layout:
-    """Prune at the highest of the prices at which the real rows' `errors` rise only by lost luck.
+    """Prune at the highest of the prices at which the `real` rows' sums lose only their luck.
 
     That is so while the tree still errs about as little on its own rows as the forest did on rows
     that it had not seen, and while the leaves that go had saved no more than noise could.
     """
-    subtrees = Subtrees(layout, losses, len(losses))
-    luck_per_leaf = _LUCK * np.log(goal.total) * forest_errors / goal.total
+    errors, losses = goal.errors(real), goal.node_losses(real)
+    subtrees, loss = (
+        Subtrees(layout, (losses + guided_losses) / 2, len(layout)),
+        losses[layout.is_leaf].sum(),
+    )
+    luck_per_leaf = _LUCK * np.log(goal.total) * loss / goal.total
     for size_price in np.geomspace(*size_prices, 8)[:0:-1]:
         size = best_size(subtrees.costs, goal, size_price)[0]
         smaller, kept = layout.pruned(subtrees.splits(size))
-        by_luck = errors[layout.is_leaf].sum() + luck_per_leaf * (len(subtrees.costs) - size)
-        if errors[kept[smaller.is_leaf]].sum() <= min(_NEAR_THE_FOREST * forest_errors, by_luck):
+        leaves = kept[smaller.is_leaf]
+        is_luck = losses[leaves].sum() - loss <= luck_per_leaf * (len(subtrees.costs) - size)
+        if is_luck and errors[leaves].sum() <= _NEAR_THE_FOREST * forest_errors:
             return smaller
     return layout
 
