@@ -171,6 +171,31 @@ def regression(seed):
         report(work, ours, sklearn=theirs)
 
 
+def steering(seed):
+    """Against our own free fit, or plain prediction."""
+    X, y = numbers(seed, 1_000_000)
+    signs = np.sign(np.corrcoef(X[:, :4].T, y)[-1, :4]).astype(int)
+    for n_rows, depth in ((5_000, 8), (100_000, None), (1_000_000, 8)):
+        free, bound = (
+            partial(
+                CARTClassifier(max_depth=depth, monotonic_cst=asked).fit, X[:n_rows], y[:n_rows]
+            )
+            for asked in (None, dict(enumerate(signs)))
+        )
+        report(
+            f"CART {n_rows:,} x 20, depth {depth or 'full'}, 4 constraints",
+            bound,
+            the_free_fit=free,
+        )
+    editor = plaintree.Editor(model := free(), X, y)
+    for name, edit in (
+        ("candidates", lambda: editor.candidates(0)),
+        ("split", lambda: (editor.split(0, 3), editor.undo())),
+    ):
+        report(f"`Editor.{name}` at the root of that tree", edit, the_free_fit=free)
+    report("`monitor` on those rows", partial(plaintree.monitor, model, X, y), the_free_fit=free)
+
+
 def shapes(seed):
     X, y = numbers(seed, 100_000)
     frame, labels = with_text(seed, 100_000)
@@ -309,7 +334,7 @@ def encoded(table):
 
 GROUPS = {
     group.__name__: group
-    for group in (large, million, regression, shapes, predicting, growth, c45, commands)
+    for group in (large, million, regression, steering, shapes, predicting, growth, c45, commands)
 }
 
 if __name__ == "__main__":

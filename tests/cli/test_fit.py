@@ -65,7 +65,8 @@ def test_every_parameter_of_every_learner_is_an_option():
     usage = run("fit", "--help").out
     for kind in ((task, name) for task, named in learners._LEARNERS.items() for name in named):
         for name in (part.name for part in fields(learners._learner_type(*kind))):
-            assert ("--cost" if name == "costs" else f"--{name.replace('_', '-')}") in usage
+            renamed = {"costs": "--cost", "monotonic_cst": "--increasing"}
+            assert renamed.get(name, f"--{name.replace('_', '-')}") in usage
 
 
 def test_the_summary_says_what_was_read_and_left_out():

@@ -70,12 +70,11 @@ def test_a_weak_test_stays_only_if_its_column_is_proven_elsewhere():
         assert splits[:2].tolist() == [True, stays]
 
 
-def test_the_forests_error_says_how_hard_to_prune():
+@pytest.mark.parametrize(("forest", "gain", "n_nodes"), [(100, 5, 5), (220, 5, 3), (220, 40, 5)])
+def test_a_test_goes_if_both_the_forest_and_chance_call_it_luck(forest, gain, n_nodes):
     layout = layout_of(cut(0), cut(1), {}, {}, {})
     sums = np.array([[500.0, 500], [400, 100], [100, 400], [396, 92], [4, 8]])
     goal = Goal.of(sums[0], np.ones(2), 1 - np.eye(2), 0.4)
-    pruned = (
-        without_luck(layout, sums, goal.node_losses(sums), forest, goal, (0.001, 0.03))
-        for forest in (100, 220)
-    )
-    assert list(map(len, pruned)) == [5, 3]
+    bits = np.array([200.0, gain, 0, 0, 0]), np.full(5, 10.0)
+    evidence = goal.node_losses(sums), bits, forest
+    assert len(without_luck(layout, sums, *evidence, goal, (0.001, 0.03))) == n_nodes

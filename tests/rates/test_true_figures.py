@@ -139,7 +139,7 @@ def test_pictures(observed):
     ):
         check_sentence(" | ".join(lines), observed.under(node))
     for graph in (tree.to_dot(), tree.to_mermaid()):
-        stated = sorted(int(rows) for rows in re.findall(r"(\d+) rows?\b", graph))
+        stated = sorted(map(int, re.findall(r"(\d+) rows?\b", graph.replace(",", ""))))
         assert stated == sorted(observed.under(node)[0] for node in observed.nodes())
 
 

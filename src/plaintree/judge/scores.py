@@ -1,5 +1,6 @@
 """Adding up predictions against true labels. This needs no learner, so it does without Numba."""
 
+import math
 from dataclasses import replace
 from typing import Self
 
@@ -83,7 +84,7 @@ class Scorecard:
             else:
                 otherwise = replace(outcomes, named_positive=self._positive).other_labels()[answer]
             self._add_levels(np.c_[chances, actual, otherwise, weights][weights > 0])
-        self._squared_errors += float((weights * errors).sum())
+        self._squared_errors += math.fsum(weights * errors)  # In any order of the rows.
 
     def _add_levels(self, levels: np.ndarray) -> None:
         if len(levels):

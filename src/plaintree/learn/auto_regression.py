@@ -119,7 +119,7 @@ def _can_be_predicted(excess: Table, limits: Limits, workers: Workers) -> bool:
 def _trusted_means(layout: Layout, sums: np.ndarray) -> np.ndarray:
     """A node has its own mean as far as the rows prove it, and else its parent's."""
     errors, means = squared_errors(sums), means_of(sums)
-    gains = errors - np.bincount(layout.parent[1:], errors[1:], len(layout))
+    gains = layout.falls(errors)
     with np.errstate(all="ignore"):
         trust = np.where(gains > 0, 1 - _DOUBT * chance_gains(layout, sums) / gains, 0).clip(0)
     for level in layout.levels[1:]:

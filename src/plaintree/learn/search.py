@@ -99,7 +99,7 @@ def search(
                         score += impurity(counts[row], settings, logs)
                         branch_terms += x_log_x(weight, logs)
                         n_heavy += 1 if weight > settings.min_weight - settings.slack else 0
-                found["n_choices"] = n_runs
+                found["n_choices"], found["cut"] = n_runs, n_runs // 2
                 if n_runs < 2 or (settings.many_way and n_heavy < 2):
                     score = np.inf
                 elif not settings.many_way:

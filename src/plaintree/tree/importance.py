@@ -8,8 +8,7 @@ from plaintree.tree.model import Tree
 def impurity_decrease(tree: Tree, criterion: str) -> np.ndarray:
     """Per node, how much of the total impurity its test removes; 0 at a leaf."""
     layout, impurity = tree.layout, tree.outcomes.impurities(criterion)
-    below = np.bincount(layout.parent[1:], impurity[1:], len(layout))
-    return np.where(layout.is_leaf, 0.0, np.maximum(impurity - below, 0.0))
+    return np.where(layout.is_leaf, 0.0, np.maximum(layout.falls(impurity), 0.0))
 
 
 def column_importance(tree: Tree, criterion: str = "entropy") -> np.ndarray:

@@ -118,6 +118,10 @@ class Layout:
             inside[level] |= inside[self.parent[level]]
         return inside
 
+    def falls(self, values: np.ndarray) -> np.ndarray:
+        """Per node, by how much its value is more than the sum of its children's."""
+        return values - np.bincount(self.parent[1:], values[1:], len(self))
+
     def sum_up(self, values: np.ndarray) -> np.ndarray:
         """For each node, the sum of `values` over it and all the nodes beneath it."""
         sums = values.copy()

@@ -24,7 +24,7 @@ _GINI_PER_BIT = 0.35  # Their ratio for a weak test: ln(2) / 2.
 
 class ClassShaper(Shaper):
     goal: Goal
-    size_prices = (0.007, 0.03)
+    size_prices = (0.005, 0.023)
 
     def __init__(self, guide: Guide, goal: Goal, limits: Limits, workers: Workers) -> None:
         super().__init__(guide, limits, workers)

@@ -7,9 +7,9 @@ import numpy as np
 from plaintree.learn.pruning import Subtrees, worth_keeping
 from plaintree.tree.layout import Layout
 
-_NEAR_THE_FOREST = 1.2  # A tree's errors on its own rows, as a multiple of the forest's on others.
-_LUCK = 4  # The most that luck saves per leaf, in mean losses per row times the log of the rows.
-_USUAL_LUCK, _RARE_LUCK = 0.3, 0.8  # As shares of the most that a test could save by chance.
+_NEAR_THE_FOREST = 1.05  # A tree's errors on its own rows, as a multiple of the forest's on others.
+_SPARE = 0.07  # The share of a tree's gain that may go with its luck, for a simpler tree.
+_USUAL_LUCK, _RARE_LUCK = 0.5, 1.0  # As shares of the most that a test could save by chance.
 
 
 class Aim(Protocol):
@@ -39,10 +39,16 @@ def best_size(losses: np.ndarray, goal: Aim, size_price: float) -> tuple[int, fl
     return best + 1, root_losses[best]
 
 
+def is_near_forest(layout: Layout, real: np.ndarray, forest_errors: float, goal: Aim) -> bool:
+    """If not, the forest has found something on unseen rows that this tree lacks on its own."""
+    return goal.errors(real[layout.is_leaf]).sum() <= _NEAR_THE_FOREST * forest_errors
+
+
 def without_luck(
     layout: Layout,
     real: np.ndarray,
     guided_losses: np.ndarray,
+    impurities_and_chance: tuple[np.ndarray, np.ndarray],
     forest_errors: float,
     goal: Aim,
     size_prices: tuple[float, float],
@@ -50,20 +56,19 @@ def without_luck(
     """Prune at the highest of the prices at which the `real` rows' sums lose only their luck.
 
     That is so while the tree still errs about as little on its own rows as the forest did on rows
-    that it had not seen, and while the leaves that go had saved no more than noise could.
+    that it had not seen, and while the tests that go gained little more than chance would have.
     """
-    errors, losses = goal.errors(real), goal.node_losses(real)
-    subtrees, loss = (
-        Subtrees(layout, (losses + guided_losses) / 2, len(layout)),
-        losses[layout.is_leaf].sum(),
-    )
-    luck_per_leaf = _LUCK * np.log(goal.total) * loss / goal.total
+    losses = (goal.node_losses(real) + guided_losses) / 2
+    impurities, chance = impurities_and_chance
+    gains = layout.falls(impurities)
+    whole = gains[~layout.is_leaf].sum()
+    subtrees = Subtrees(layout, losses, len(layout))
     for size_price in np.geomspace(*size_prices, 8)[:0:-1]:
-        size = best_size(subtrees.costs, goal, size_price)[0]
-        smaller, kept = layout.pruned(subtrees.splits(size))
-        leaves = kept[smaller.is_leaf]
-        is_luck = losses[leaves].sum() - loss <= luck_per_leaf * (len(subtrees.costs) - size)
-        if is_luck and errors[leaves].sum() <= _NEAR_THE_FOREST * forest_errors:
+        splits = subtrees.splits(best_size(subtrees.costs, goal, size_price)[0])
+        smaller, kept = layout.pruned(splits)
+        going = ~(layout.is_leaf | splits)
+        is_luck = gains[going].sum() <= min(chance[going].sum() + _SPARE * whole, whole / 2)
+        if is_luck and is_near_forest(smaller, real[kept], forest_errors, goal):
             return smaller
     return layout
 
@@ -71,9 +76,12 @@ def without_luck(
 def on_proven_columns(layout: Layout, impurities: np.ndarray, chance: np.ndarray) -> np.ndarray:
     """The splits to keep. A forest passes on some of the noise in a column that means nothing.
 
-    So a column's tests must each beat chance on the real rows, unless they do so between them.
+    So unless a column's tests beat chance on the real rows between them, each must do so, with
+    all that is beneath it.
     """
-    gains = impurities - np.bincount(layout.parent[1:], impurities[1:], len(layout))
+    gains = layout.falls(impurities)
     beyond_usual = np.bincount(layout.column + 1, np.maximum(gains - _USUAL_LUCK * chance, 0))
     is_proven = beyond_usual[layout.column + 1] > (_RARE_LUCK - _USUAL_LUCK) * chance
+    for level in layout.levels[1:]:
+        is_proven[level] &= is_proven[layout.parent[level]]
     return worth_keeping(layout, impurities, np.where(is_proven, 0, _RARE_LUCK * chance))

@@ -15,11 +15,11 @@ def candidate_bits(
     return bits
 
 
-def layout_bits(layout: Layout, n_rows: np.ndarray) -> np.ndarray:
+def layout_bits(layout: Layout, n_cuts: np.ndarray) -> np.ndarray:
     """For each node's test."""
     owners = np.arange(len(layout)).repeat(layout.n_routes)
     subsets = _subset_bits(layout.n_routes, np.bincount(owners, layout.route_branch, len(layout)))
-    return np.where(layout.n_routes > 0, subsets, np.log2(np.maximum(n_rows, 1)))
+    return np.where(layout.n_routes > 0, subsets, np.log2(np.maximum(n_cuts, 1)))
 
 
 def _subset_bits(n_values: np.ndarray, n_chosen: np.ndarray) -> np.ndarray:

@@ -8,7 +8,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from plaintree.learn.grower import Grower
-from plaintree.learn.guided.leaf_prices import Aim, best_size, on_proven_columns, without_luck
+from plaintree.learn.guided.leaf_prices import (
+    Aim,
+    best_size,
+    is_near_forest,
+    on_proven_columns,
+    without_luck,
+)
 from plaintree.learn.guided.naming import layout_bits
 from plaintree.learn.guided.refit import Losses, refit
 from plaintree.learn.guided.rollouts import (
@@ -193,8 +199,9 @@ class Shaper(ABC):
         draft, real = draft.pruned(splits), real.pruned(splits)
         if guide.is_noisy:
             splits = on_proven_columns(real.layout, *self._impurities(real))
-            draft, real = draft.pruned(splits), real.pruned(splits)
+            if is_near_forest(*real.pruned(splits), guide.forest_errors, goal):
+                draft, real = draft.pruned(splits), real.pruned(splits)
         if not choose_size:
             return real.layout
-        losses = self._expected_losses(draft)
-        return without_luck(*real, losses, guide.forest_errors, goal, self.size_prices)
+        losses, bits = self._expected_losses(draft), self._impurities(real)
+        return without_luck(*real, losses, bits, guide.forest_errors, goal, self.size_prices)
