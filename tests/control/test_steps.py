@@ -39,5 +39,8 @@ def test_cart_chooses_the_first_line_of_its_working(kind):
         assert step.candidates[0].column == step.chosen
         expected = impurity_decrease(tree, "gini")[step.node] / wholes[step.node]
         assert step.gains[step.chosen] == pytest.approx(expected)
+    assert "missing" not in repr(
+        plaintree.steps(kind(max_depth=2), X.dropna(), y[X.dropna().index])
+    )
     with pytest.raises(plaintree.InputError, match="did not learn from these rows"):
         plaintree.steps(model, X[:99], y[:99])

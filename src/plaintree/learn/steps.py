@@ -1,10 +1,13 @@
 """The working at every test of a tree, as a student would write it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from plaintree.learn.candidates import Candidate, NodeRows, rows_at
 from plaintree.learn.learner import Learner
+from plaintree.schema import with_blanks
 from plaintree.table.training import Table
 from plaintree.tree import wording
 from plaintree.tree.model import Tree
@@ -71,6 +74,7 @@ class Steps(tuple[Step, ...], Tabular):
             parts = [f"{wording.amount(count)} {wording.class_name(name)}" for count, name in held]
             size += f" ({', '.join(parts[:10])}{', ...' * (len(parts) > 10)})"
             about = f"{_IMPURITIES[self.impurity]} {step.impurity:.3f}"
+        titles = {column.name: wording.title(column) for column in tree.columns}
         by_ratio = tree.algorithm == "c45"
         table = [
             [
@@ -84,7 +88,7 @@ class Steps(tuple[Step, ...], Tabular):
         for one in step.candidates:
             test = f"{len(one.groups):,} values" if tree.many_way and one.categories else one.test
             figures = [f"{one.gain:.3f}", *[f"{one.gain_ratio:.3f}"] * by_ratio]
-            name, mark = wording.inert(str(one.column)), "chosen" * (one.column == step.chosen)
+            name, mark = titles[one.column], "chosen" * (one.column == step.chosen)
             table.append([name, shorten(test, _WIDEST_TEST), *figures, mark])
         lines = printed(table, (0, 1)).replace("\n", "\n  ")
         return f"{step.conditions or 'all rows'}: {size}, {about}\n  {lines}"
@@ -92,6 +96,8 @@ class Steps(tuple[Step, ...], Tabular):
 
 def steps_of(learner: Learner, table: Table, tree: Tree) -> Steps:
     """For the first tests, level by level. The tree has the table's columns."""
+    columns = with_blanks(table.columns, np.isnan(table.matrix).any(axis=0))
+    table, tree = replace(table, columns=columns), replace(tree, columns=columns)
     layout, rules, found = tree.layout, Rules(tree), []
     reach = Router(layout).reach(table.matrix, tree.shares)
     tests = set((~layout.is_leaf).nonzero()[0][:MOST_STEPS].tolist())

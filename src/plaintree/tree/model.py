@@ -427,6 +427,10 @@ def tree_in(model: Any, caller: str) -> Tree:
     if not isinstance(tree, Tree):
         raise InputError(
             f"{caller} needs a Tree or a fitted plaintree estimator, not {type(model).__name__}. "
-            "Fit it first, or call assess."
+            + (
+                "Convert it with from_sklearn."
+                if hasattr(model, "tree_")
+                else "Fit it first, or call assess."
+            )
         )
     return tree
