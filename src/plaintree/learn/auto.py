@@ -114,7 +114,7 @@ class _SharedWork:
         goal_for = partial(learner.goal, table.target, totals)
         limits = learner.limits(totals.sum(), 0)
         self.shaper = plain = ClassShaper(Guide(real, real), goal_for(1.0), limits, workers)
-        advice = forest_advice(real, learner.generator(), workers)
+        advice = forest_advice(real, learner.generator(), workers, plain.is_shallow)
         errors = plain.goal.errors_of(advice.forecasts, real) if advice else np.inf
         with_no_tree = plain.goal.errors(totals[None] * plain.goal.emphasis)[0]
         is_noisy = min(errors, plain.expected_errors) > _NOISY * with_no_tree

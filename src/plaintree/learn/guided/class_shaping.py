@@ -35,9 +35,8 @@ class ClassShaper(Shaper):
     def _starts(self) -> Iterator[Draft]:
         """Gain ratio likes to peel off small groups, which a small tree may not afford."""
         depth = min(self.limits.max_depth or _SHALLOW, _SHALLOW)
-        if not self._is_shallow:
-            yield self._draft(ENTROPY, self.limits.max_depth, True)
-        if self._is_shallow or not self.goal.mistakes_count:
+        yield self._draft(ENTROPY, self.limits.max_depth, True)
+        if self.is_shallow or not self.goal.mistakes_count:
             yield self._draft(ENTROPY, depth, False)
         yield self._draft(GINI, depth, False)
 

@@ -91,7 +91,7 @@ class Shaper(ABC):
     def layout(self, max_leaves: int | None) -> Layout:
         """The best tree within the limit; with none, of the size that is worth its reading."""
         large = len(self.table) > _LARGE
-        if max_leaves is None and not self._is_shallow:
+        if max_leaves is None and not self.is_shallow:
             draft = next(self._starts())
             for surplus in (1,) if large else (2, 1):
                 draft, price = self._sized(draft, None, surplus)
@@ -114,7 +114,7 @@ class Shaper(ABC):
         return float(least_costs(draft.layout, self._expected_errors(draft), 0.0)[0])
 
     @property
-    def _is_shallow(self) -> bool:
+    def is_shallow(self) -> bool:
         return columns_to_try(self.limits.max_depth) > 1
 
     def _grown(self, grower: Grower, score: Scorer, max_depth: int | None) -> Draft:
@@ -122,7 +122,7 @@ class Shaper(ABC):
             draft = self._counted(trial.layout(on_lower_value))
             return least_costs(draft.layout, self._expected_losses(draft), self.goal.price)
 
-        if max_depth and self._is_shallow:
+        if max_depth and self.is_shallow:
             grow_with_rollouts(grower, score, losses_below, max_depth)
         else:
             grower.grow(partial(greedy_choice, score, grower), max_depth)
@@ -197,11 +197,11 @@ class Shaper(ABC):
         real = Draft(layout, self._sums(layout, self._real))
         splits = worth_keeping(layout, goal.node_losses(real.sums), goal.price)
         draft, real = draft.pruned(splits), real.pruned(splits)
+        if not choose_size:
+            return real.layout
         if guide.is_noisy:
             splits = on_proven_columns(real.layout, *self._impurities(real))
             if is_near_forest(*real.pruned(splits), guide.forest_errors, goal):
                 draft, real = draft.pruned(splits), real.pruned(splits)
-        if not choose_size:
-            return real.layout
         losses, bits = self._expected_losses(draft), self._impurities(real)
         return without_luck(*real, losses, bits, guide.forest_errors, goal, self.size_prices)

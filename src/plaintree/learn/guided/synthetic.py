@@ -30,6 +30,7 @@ _EARLY_SHARES = (0, 0.5, 1)  # How far to trust the votes of nodes above the lea
 _SHARPNESSES = (0.4, 0.7, 1, 1.4, 2, 3)
 _BOLDNESS = 2  # Real rows bring their own doubt to the mix, so synthetic ones can be surer.
 _REAL = 0.4  # The real rows' share of the weight, at least.
+_REAL_IF_SHALLOW = 0.55  # A shallow tree has no nodes with few of them.
 _FORESTS = 2  # For a numeric target.
 
 # Grows a forest on the real rows, with these labels. Gives its votes on them and the made rows.
@@ -42,14 +43,16 @@ class Advice(NamedTuple):
     forecasts: np.ndarray  # Per real row, class shares or a number, by trees that had not seen it.
 
 
-def forest_advice(real: Table, rng: np.random.Generator, workers: Workers) -> Advice | None:
+def forest_advice(
+    real: Table, rng: np.random.Generator, workers: Workers, is_shallow: bool = False
+) -> Advice | None:
     """None for a large table, or if the forest has learned next to nothing."""
     n_real, n_made = len(real), _rows_to_make(real)
     if not n_made:
         return None
     real.check_room(n_real + n_made, "rows for the forest to label", "CART needs less.")
     sources, vote = _made_rows(real, n_made, rng, workers)
-    real_share = max(_REAL, n_real / (n_real + n_made))
+    real_share = max(_REAL_IF_SHALLOW if is_shallow else _REAL, n_real / (n_real + n_made))
     made_weight = (1 - real_share) * real.row_weights().sum() / n_made
     is_numeric = real.target.task == "regression"
     forecasts = _boosted_numbers(real, vote) if is_numeric else _calibrated(vote(real), real)
