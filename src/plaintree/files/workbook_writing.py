@@ -30,14 +30,18 @@ def write_workbook(
         check_limit(len(values), _MOST_ROWS, "rows in a sheet", "Write a CSV.")
         heading, letter = _put(sheet, 1, at, name), get_column_letter(at)
         heading.font, heading.fill = Font(bold=True), PatternFill("solid", fgColor="E6EAEF")
+        is_text = any(isinstance(value, str) for value in values)
+        # The indent keeps a heading clear of its filter button.
+        alignment = Alignment("left" if is_text else "right", "top", wrap_text=is_text, indent=2)
+        heading.alignment = alignment
         whole = all(isinstance(value, int) for value in values)
         for row, value in enumerate(values, 2):
             cell = _put(sheet, row, at, value)
-            cell.alignment = Alignment(vertical="top", wrap_text=isinstance(value, str))
+            cell.alignment = alignment
             if not isinstance(value, str):
                 cell.number_format = formats.get(name, "#,##0" if whole else "General")
         longest = max((len(value) for value in values if isinstance(value, str)), default=8)
-        sheet.column_dimensions[letter].width = min(max(longest, len(name)) + 4, _WIDEST)
+        sheet.column_dimensions[letter].width = min(max(longest, len(name)) + 6, _WIDEST)
         if name == with_bars:
             bars = DataBarRule("min", None, "max", None, color="F0B48A")
             sheet.conditional_formatting.add(f"{letter}2:{letter}{len(values) + 1}", bars)
