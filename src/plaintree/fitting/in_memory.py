@@ -40,15 +40,11 @@ class InMemory:
         if roles.target is not None:
             contents.refuse_no_columns(len(kept), roles.target)
             table = replace(table, target=replace(table.target, name=roles.target))
-        learned = tuple(table.columns[at] for at in kept)
-        steered = dict(
-            zip(kept, learner.with_directions(learned, frame.names, table.target), strict=True)
-        )
-        table = replace(
-            table, columns=tuple(steered.get(*pair) for pair in enumerate(table.columns))
-        )
         if 0 < len(kept) < len(found):
             contents.given, table = table.columns * (roles.target is None), table.only(kept)
+        if kept:
+            columns = learner.with_directions(table.columns, frame.names, table.target)
+            table = replace(table, columns=columns)
         learner.review(table.columns, len(table))
         job.check(learner, table.target)
         self.table, self.groups = replace(table, most_counts=most_counts), None

@@ -47,9 +47,6 @@ class AutoRegression(Guided):
             shared = _SharedRegression(self, table, workers)
             return [shared.tree(size) for size in (self.max_leaf_nodes, *sizes)]
 
-    def counted(self, layout: Layout, table: Table) -> Tree:
-        return self.tree(table.columns, table.target, layout, table_means(layout, table))
-
 
 class _SharedRegression:
     """Tests are found with huge values cut down. What is cut off is shared out at the end."""

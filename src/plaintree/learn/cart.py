@@ -11,7 +11,6 @@ from plaintree.learn.counting import exact_sums
 from plaintree.learn.greedy import Greedy, with_class_weights_apart
 from plaintree.learn.grower import Chooser, Level, Units, first_best, numeric_settings
 from plaintree.learn.learner import Classifying, as_rows, is_amount
-from plaintree.learn.moments import table_means
 from plaintree.learn.pruning import worth_keeping
 from plaintree.learn.records import NONE, SearchSettings
 from plaintree.learn.steered import Steered
@@ -61,14 +60,6 @@ class _Cart(Steered, Greedy):
         largest = self.max_leaf_nodes and max([self.max_leaf_nodes, *sizes])
         grown = replace(self, max_leaf_nodes=largest, ccp_alpha=0.0).grown(table)
         return [replace(self, max_leaf_nodes=limit).cut_back(grown) for limit in limits]
-
-    def counted(self, layout: Layout, table: Table) -> Tree:
-        if not table.target.classes:
-            return self.tree(table.columns, table.target, layout, table_means(layout, table))
-        factors = self.class_factors(table.target, table.class_totals())
-        sums = exact_sums(layout, table.weighted_by_class(factors))
-        tree = self.tree(table.columns, table.target, layout, sums)
-        return with_class_weights_apart(tree, factors, table.weights is not None)
 
     def _for_part(self, table: Table, part: Table) -> Self:
         factors = self.class_factors(table.target, table.class_totals())
@@ -127,6 +118,12 @@ class Cart(_Cart, Classifying):
 
     def class_factors(self, target: Target, totals: np.ndarray) -> np.ndarray:
         return target.factors(self.class_weight, totals)
+
+    def counted(self, layout: Layout, table: Table) -> Tree:
+        factors = self.class_factors(table.target, table.class_totals())
+        sums = exact_sums(layout, table.weighted_by_class(factors))
+        tree = self.tree(table.columns, table.target, layout, sums)
+        return with_class_weights_apart(tree, factors, table.weights is not None)
 
     def _scoring(self, n_rows: int, units: Units) -> SearchSettings:
         return self.class_settings(units)

@@ -9,6 +9,7 @@ import numpy as np
 from plaintree.errors import InputError, no_such_column
 from plaintree.learn.candidates import NodeRows
 from plaintree.learn.learner import Learner, as_rows
+from plaintree.learn.moments import table_means
 from plaintree.learn.monotone import made_monotone
 from plaintree.learn.pruning import Subtrees
 from plaintree.schema import Column, with_blanks
@@ -57,8 +58,11 @@ class Steered(Learner):
         raise NotImplementedError
 
     def counted(self, layout: Layout, table: Table) -> Tree:
-        """The tree that has these tests, with all its figures from these rows."""
-        raise NotImplementedError
+        """The tree that has these tests, with all its figures from these rows.
+
+        This serves a numeric target. Classifiers weigh their classes in their own ways.
+        """
+        return self.tree(table.columns, table.target, layout, table_means(layout, table))
 
     def fit(self, table: Table) -> Tree:
         return self.fit_sizes(table, [])[0]
