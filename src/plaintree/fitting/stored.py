@@ -26,7 +26,7 @@ from plaintree.scale.blocks import Block, Store, recoded_block
 from plaintree.scale.budget import Budget
 from plaintree.scale.growing import StreamGrower
 from plaintree.scale.pooling import Pools
-from plaintree.scale.sampling import gather, sample, sample_by_position
+from plaintree.scale.sampling import gather, in_fixed_order, sample, sample_by_position
 from plaintree.scale.selection import Selection
 from plaintree.scale.survey import Survey, View, survey
 from plaintree.schema import Column, with_blanks
@@ -137,6 +137,7 @@ class Stored:
         width = len(self.view.columns)
         wanted = min(_SAMPLE_FOR_COPIES, self.budget.model // (8 * width))
         table = sample_by_position(self.store, self.view, wanted / self.survey.n_rows)
+        table = in_fixed_order(table)
         views = likenesses(table) if len(table) else []
         alike = next((view for view in views if view.are_copies), None)
         if not views or (

@@ -57,6 +57,11 @@ def sample_by_position(store: Store, view: View, share: float) -> Table:
     return _joined(store.summarise("Sampling", drawn, operator.add))
 
 
+def in_fixed_order(table: Table) -> Table:
+    """Threads take blocks in any order, so a sample's rows come in any order."""
+    return table.take(_lots(table).argsort())
+
+
 def _lots(table: Table) -> np.ndarray:
     """Salted, to be unrelated to the lots that hold rows out."""
     salt = (label_bits(table.labels) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
