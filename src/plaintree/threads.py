@@ -3,8 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeVar
+
+import numpy as np
 
 from plaintree.errors import InputError
 
@@ -67,3 +70,10 @@ class Workers:
         drain(0)
         for other in running:
             other.result()
+
+
+def even_shares(sizes: np.ndarray, n_shares: int) -> list[slice]:
+    """At most so many stretches of the sizes, with about equal sums."""
+    ends = sizes.cumsum()
+    edges = (ends - sizes // 2).searchsorted(np.arange(n_shares + 1) * (ends[-1] + 1) / n_shares)
+    return [slice(first, stop) for first, stop in pairwise(edges.tolist()) if stop > first]

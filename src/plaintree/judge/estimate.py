@@ -1,12 +1,13 @@
 """The honest estimate: learn afresh in each fold, and score only rows that were held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
 
-from plaintree.judge.folds import Trials, trials_of
+from plaintree.judge.folds import HOLD_OUT_ROWS, Trials, trials_of
 from plaintree.judge.scores import scorecard_for
 from plaintree.judge.stability import stability
 from plaintree.learn.cart import Cart, CartRegression
@@ -19,6 +20,7 @@ from plaintree.tree.findings import Findings, Size, sizes_text
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree
 
+Progress = Callable[[str, float | None], None]
 TEST_TABLE = "a separate test table"
 _SMALLER_SIZES = 5
 _SUSPECT_ROWS = 30  # With fewer, a column may predict well by luck.
@@ -43,7 +45,7 @@ def estimate_and_sizes(
     tree: Tree,
     groups: np.ndarray | None,
     test: Sequence[Table] | None,
-    progress: Callable[[str, float | None], None],
+    progress: Progress,
 ) -> Findings:
     """How `tree`, which `learner` learned from `table`, does on the test's rows or in folds."""
     if test is None:
@@ -54,7 +56,7 @@ def estimate_and_sizes(
         return Findings()
     table.check_room(2 * len(tree.classes), "lines of confusion matrices", "Or pass --no-estimate.")
     with catch_warnings(action="ignore"):  # The real fit has given them already.
-        return _run(learner, tree, trials, test is not None, progress)
+        return _run(learner, tree, trials, progress)
 
 
 def ladder(n_leaves: int) -> list[int]:
@@ -65,35 +67,52 @@ def ladder(n_leaves: int) -> list[int]:
     return [*below, 2 ** n_leaves.bit_length()]
 
 
-def _run(
-    learner: Learner,
-    tree: Tree,
-    trials: Trials,
-    is_test: bool,
-    progress: Callable[[str, float | None], None],
-) -> Findings:
+class _Trial(NamedTuple):
+    trees: list[Tree]  # The learner's own, then one for each size.
+    on_one_column: dict[int, Tree]
+    held_out: Sequence[Table]
+
+
+def _fitted_trials(
+    learner: Learner, tree: Tree, trials: Trials, sizes: list[int], progress: Progress
+) -> Iterator[_Trial]:
+    simple: Learner = Cart(criterion="entropy", max_leaf_nodes=2 * len(tree.classes) + 4, n_jobs=1)
+    if tree.means:
+        simple = CartRegression(max_leaf_nodes=_SUSPECT_LEAVES, n_jobs=1)
+    is_test, done = trials.method == TEST_TABLE, dict[int, _Trial]()
+
+    def fit(number: int, _: int = 0) -> None:
+        progress("Estimating accuracy", number / trials.count if trials.count > 1 else None)
+        train, held_out = trials.pair(number)
+        own, *others = learner.fit_sizes(train, sizes) if sizes or not is_test else [tree]
+        on_one = {at: simple.fit(train.only([at])) for at in _suspects(tree)}
+        done[number] = _Trial([tree if is_test else own, *others], on_one, held_out)
+
+    # A small fit keeps few cores busy, so several run at once. Large ones would not have room.
+    n_rows = int(tree.counts[0].sum())
+    if n_rows < HOLD_OUT_ROWS:
+        with learner.workers(200 * n_rows) as workers:
+            workers.share(fit, range(trials.count))
+    for number in range(trials.count):
+        if number not in done:
+            fit(number)
+        yield done.pop(number)
+
+
+def _run(learner: Learner, tree: Tree, trials: Trials, progress: Progress) -> Findings:
     sizes = ladder(tree.n_leaves) if learner.has_sizes else []
     sizes = [size for size in sizes[:-1] if size >= learner.least_leaves] + sizes[-1:]
     own, cards = scorecard_for(tree), [scorecard_for(tree) for _ in sizes]
     alone = {at: scorecard_for(tree) for at in _suspects(tree)}
-    simple: Learner = Cart(criterion="entropy", max_leaf_nodes=2 * len(tree.classes) + 4, n_jobs=1)
-    if tree.means:
-        simple = CartRegression(max_leaf_nodes=_SUSPECT_LEAVES, n_jobs=1)
     grew, layouts = False, []
-    for number, (train, held) in enumerate(trials):
-        progress("Estimating accuracy", number / trials.count if trials.count > 1 else None)
-        fitted, *others = learner.fit_sizes(train, sizes) if sizes or not is_test else [tree]
-        layouts.append(fitted.layout)
-        grew |= bool(others) and others[-1].n_leaves > max(fitted.n_leaves, tree.n_leaves)
-        on_one = {at: simple.fit(train.only([at])) for at in alone}
-        for rows in held:
-            for card, one in zip(
-                [own, *cards], [tree if is_test else fitted, *others], strict=True
-            ):
+    for trees, on_one, held_out in _fitted_trials(learner, tree, trials, sizes, progress):
+        layouts.append(trees[0].layout)
+        grew |= trees[-1].n_leaves > max(trees[0].n_leaves, tree.n_leaves)
+        for rows in held_out:
+            for card, one in zip([own, *cards], trees, strict=True):
                 card.add_table(one, rows)
             for at, card in alone.items():
                 card.add_table(on_one[at], rows.only([at]))
-
     own.n_rows = trials.n_cases or own.n_rows
     estimate = own.estimate(trials.method, tree, trials.n_independent)
     lines = [card.size(size) for size, card in zip(sizes, cards, strict=True)]

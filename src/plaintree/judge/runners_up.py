@@ -4,19 +4,14 @@ import math
 
 import numpy as np
 
-from plaintree.learn.grower import (
-    Grower,
-    Level,
-    first_best,
-    numeric_settings,
-    rounding_tie,
-    units_of,
-)
+from plaintree.learn.grower import Grower
 from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.learner import Learner
+from plaintree.learn.level_grower import Level, first_best
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import ENTROPY, GINI
 from plaintree.learn.thresholds import readable_placer
+from plaintree.learn.units import numeric_settings, rounding_tie, units_of
 from plaintree.table.training import Table
 from plaintree.tree.findings import RunnerUp
 from plaintree.tree.importance import impurity_decrease

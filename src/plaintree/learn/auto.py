@@ -9,16 +9,15 @@ import numpy as np
 
 from plaintree.learn.counting import NodeSums, exact_sums
 from plaintree.learn.guided.class_shaping import ClassShaper
-from plaintree.learn.guided.distinct import distinct_rows
 from plaintree.learn.guided.goal import Goal
 from plaintree.learn.guided.labelling import cost_matrix, smoothed_outcomes
-from plaintree.learn.guided.rare_values import pool_rare_values, with_pools_as_unseen
+from plaintree.learn.guided.rare_values import with_pools_as_unseen
+from plaintree.learn.guided.real_rows import real_rows
 from plaintree.learn.guided.settle import settled
 from plaintree.learn.guided.shaping import Guide, Limits
 from plaintree.learn.guided.synthetic import forest_advice
 from plaintree.learn.learner import Classifying, as_rows, is_count
 from plaintree.learn.steered import Steered
-from plaintree.schema import with_blanks
 from plaintree.table.target import Target
 from plaintree.table.training import Table
 from plaintree.threads import Workers
@@ -75,8 +74,8 @@ class Auto(Guided, Classifying):
     def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """The sizes share the forest and the growing."""
         with self.workers(200 * table.matrix.size) as workers:
-            shared = _SharedWork(self, table, workers)
-            return [shared.tree(size) for size in (self.max_leaf_nodes, *sizes)]
+            shared = _SharedWork(self, table, workers, is_trial=bool(sizes))
+            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes)))
 
     def counted(self, layout: Layout, table: Table) -> Tree:
         weight = table.with_weights_as_rows()[1]
@@ -103,18 +102,17 @@ class Auto(Guided, Classifying):
 
 
 class _SharedWork:
-    def __init__(self, learner: Auto, table: Table, workers: Workers) -> None:
+    def __init__(self, learner: Auto, table: Table, workers: Workers, is_trial: bool) -> None:
         counted = np.sign(learner.class_factors(table.target, table.class_totals()))
         table, self.row_weight = table.weighted_by_class(counted).with_weights_as_rows()
-        real = distinct_rows(table)
+        real, self.columns, self.pools, coded = real_rows(table, workers)
         self.learner, self.table, totals = learner, table, real.class_totals()
-        self.columns = with_blanks(table.columns, np.isnan(real.matrix).any(axis=0))
-        self.pools = pool_rare_values(real)
-
         goal_for = partial(learner.goal, table.target, totals)
         limits = learner.limits(totals.sum(), 0)
-        self.shaper = plain = ClassShaper(Guide(real, real), goal_for(1.0), limits, workers)
-        advice = forest_advice(real, learner.generator(), workers, plain.is_shallow)
+        self.shaper = plain = ClassShaper(
+            Guide(real, real, coded=coded), goal_for(1.0), limits, workers
+        )
+        advice = forest_advice(real, learner.generator(), workers, is_trial, plain.is_shallow)
         errors = plain.goal.errors_of(advice.forecasts, real) if advice else np.inf
         with_no_tree = plain.goal.errors(totals[None] * plain.goal.emphasis)[0]
         is_noisy = min(errors, plain.expected_errors) > _NOISY * with_no_tree
@@ -126,9 +124,9 @@ class _SharedWork:
             guide = Guide(real, advice.rows, advice.real_share, *evidence)
             self.shaper = ClassShaper(guide, goal_for(advice.real_share), limits, workers)
 
-    def tree(self, max_leaves: int | None) -> Tree:
-        table, layout = self.table, with_pools_as_unseen(self.shaper.layout(max_leaves), self.pools)
-        layout = settled(layout, table, self.shaper.limits.least_weight)
-        sums = exact_sums(layout, table)
+    def tree(self, layout: Layout) -> Tree:
+        table, layout = self.table, with_pools_as_unseen(layout, self.pools)
+        layout = settled(layout, table, self.shaper.limits.least_weight, self.shaper.workers)
+        sums = exact_sums(layout, table, self.shaper.workers)
         weighted = sums._replace(weights=sums.weights * self.row_weight)
         return self.learner.tree(self.columns, table.target, layout, weighted, self.row_weight)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plaintree.learn.auto import FOREST_SLACK, LEAST_ROWS, Guided
-from plaintree.learn.guided.distinct import distinct_rows
+from plaintree.learn.coded_rows import CodedRows
 from plaintree.learn.guided.mean_shaping import (
     MeanShaper,
     chance_gains,
@@ -14,12 +14,12 @@ from plaintree.learn.guided.mean_shaping import (
     power_sums,
     squared_errors,
 )
-from plaintree.learn.guided.rare_values import pool_rare_values, with_pools_as_unseen
+from plaintree.learn.guided.rare_values import with_pools_as_unseen
+from plaintree.learn.guided.real_rows import real_rows
 from plaintree.learn.guided.settle import settled
 from plaintree.learn.guided.shaping import Guide, Limits
 from plaintree.learn.guided.synthetic import forest_advice
 from plaintree.learn.moments import table_means
-from plaintree.schema import with_blanks
 from plaintree.table.numeric_target import NumericTarget
 from plaintree.table.target import Target
 from plaintree.table.training import Table
@@ -44,36 +44,37 @@ class AutoRegression(Guided):
 
     def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         with self.workers(200 * table.matrix.size) as workers:
-            shared = _SharedRegression(self, table, workers)
-            return [shared.tree(size) for size in (self.max_leaf_nodes, *sizes)]
+            shared = _SharedRegression(self, table, workers, is_trial=bool(sizes))
+            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes)))
 
 
 class _SharedRegression:
     """Tests are found with huge values cut down. What is cut off is shared out at the end."""
 
-    def __init__(self, learner: AutoRegression, table: Table, workers: Workers) -> None:
+    def __init__(
+        self, learner: AutoRegression, table: Table, workers: Workers, is_trial: bool
+    ) -> None:
         self.learner, self.given, self.table = learner, table, table.with_weights_as_rows()[0]
-        real = distinct_rows(self.table)
-        self.columns = with_blanks(table.columns, np.isnan(table.matrix).any(axis=0))
-        self.pools, weights = pool_rare_values(real), real.row_weights()
+        real, self.columns, self.pools, coded = real_rows(self.table, workers)
+        weights = real.row_weights()
         limits = learner.limits(weights.sum(), min(LEAST_ROWS, int(weights.sum() // 10)))
 
-        cut = real.labels.clip(*_fences(real.labels, weights))
-        if _can_be_predicted(replace(real, labels=real.labels - cut), limits, workers):
+        cut = real.labels.clip(*_fences(real))
+        if _can_be_predicted(replace(real, labels=real.labels - cut), coded, limits, workers):
             cut = real.labels
         self.real, self.excess = real, real.labels - cut
         standard, self.std = _standardised(replace(real, labels=cut))
-        self.shaper = plain = MeanShaper(Guide(standard, standard), limits, workers)
-        if advice := forest_advice(standard, learner.generator(), workers):
+        self.shaper = plain = MeanShaper(Guide(standard, standard, coded=coded), limits, workers)
+        if advice := forest_advice(standard, learner.generator(), workers, is_trial):
             errors = float((weights * (standard.labels - advice.forecasts) ** 2).sum())
             if errors <= FOREST_SLACK * plain.expected_errors:
                 guide = Guide(standard, advice.rows, advice.real_share, errors, is_noisy=True)
                 self.shaper = MeanShaper(guide, limits, workers)
 
-    def tree(self, max_leaves: int | None) -> Tree:
-        layout = with_pools_as_unseen(self.shaper.layout(max_leaves), self.pools)
-        layout = settled(layout, self.table, self.shaper.limits.least_weight)
-        means = table_means(layout, self.given)
+    def tree(self, layout: Layout) -> Tree:
+        layout = with_pools_as_unseen(layout, self.pools)
+        layout = settled(layout, self.table, self.shaper.limits.least_weight, self.shaper.workers)
+        means = table_means(layout, self.given, workers=self.shaper.workers)
         if self.shaper.guide.real_share < 1 or self.excess.any():
             means = replace(means, prediction=self._predictions(layout, means))
         return self.learner.tree(self.columns, self.table.target, layout, means)
@@ -104,12 +105,16 @@ def _standardised(table: Table) -> tuple[Table, float]:
     return replace(table, labels=steps / spread), spread / _STEPS * span
 
 
-def _can_be_predicted(excess: Table, limits: Limits, workers: Workers) -> bool:
+def _can_be_predicted(
+    excess: Table, coded: CodedRows | None, limits: Limits, workers: Workers
+) -> bool:
     """Whether a few tests explain most of the huge values, which are then no accident."""
     if not excess.labels.any():
         return False
     rows = _standardised(excess)[0]
-    shaper = MeanShaper(Guide(rows, rows), limits._replace(max_depth=_FEW_TESTS), workers)
+    shaper = MeanShaper(
+        Guide(rows, rows, coded=coded), limits._replace(max_depth=_FEW_TESTS), workers
+    )
     return shaper.expected_errors < shaper.goal.total / 2
 
 
@@ -125,10 +130,14 @@ def _trusted_means(layout: Layout, sums: np.ndarray) -> np.ndarray:
     return means
 
 
-def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    order = values.argsort(kind="stable")
-    below, total = weights[order].cumsum(), weights.sum()
-    tail = min(max(_TAIL_SHARE * total, _TAIL_ROWS), total / 10)
-    low, high = values[order[below.searchsorted([tail * (1 + 1e-9), (total - tail) * (1 - 1e-9)])]]
+def _fences(rows: Table) -> tuple[float, float]:
+    """The values beyond which a target is huge."""
+    if rows.weights is None:
+        values, below = np.sort(rows.labels), np.arange(1.0, len(rows) + 1)
+    else:
+        order = rows.labels.argsort()
+        values, below = rows.labels[order], rows.weights[order].cumsum()
+    tail = min(max(_TAIL_SHARE * below[-1], _TAIL_ROWS), below[-1] / 10)
+    low, high = values[below.searchsorted([tail * (1 + 1e-9), (below[-1] - tail) * (1 - 1e-9)])]
     reach = _FENCE * (high - low) or np.inf
     return low - reach, high + reach

@@ -10,10 +10,12 @@ import numpy as np
 from plaintree.kernel import kernel
 from plaintree.learn.c45_pruning import collapse, prune, with_every_branch
 from plaintree.learn.counting import NodeSums, blended_sums
-from plaintree.learn.grower import Chooser, Grower, Level, Units, to_units
+from plaintree.learn.grower import Grower
 from plaintree.learn.learner import Classifying, is_amount, is_count
+from plaintree.learn.level_grower import Chooser, Level
 from plaintree.learn.records import FLAG_BITS, NEW_VALUE, NONE, LevelArrays, SearchSettings
 from plaintree.learn.thresholds import between
+from plaintree.learn.units import Units, to_units
 from plaintree.table.target import Target
 from plaintree.table.training import Table
 from plaintree.threads import Workers

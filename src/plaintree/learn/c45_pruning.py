@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from plaintree.kernel import inline, kernel
-from plaintree.learn.grower import to_units
+from plaintree.learn.units import to_units
 from plaintree.table.matrix import flat
 from plaintree.table.training import Table
 from plaintree.tree.layout import LEAF, Layout, ranges, starts_of

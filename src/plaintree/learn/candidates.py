@@ -10,12 +10,13 @@ import numpy as np
 
 from plaintree.errors import InputError, listed
 from plaintree.learn.counting import NodeSums
-from plaintree.learn.grower import Grower, numeric_settings, units_of
+from plaintree.learn.grower import Grower
 from plaintree.learn.learner import Learner
 from plaintree.learn.levels import with_level_sets
 from plaintree.learn.records import FLAG_BITS
 from plaintree.learn.tallies import GINI
 from plaintree.learn.thresholds import readable_placer
+from plaintree.learn.units import numeric_settings, units_of
 from plaintree.schema import Value
 from plaintree.table.encode import encode_values
 from plaintree.table.impurity import total_impurity

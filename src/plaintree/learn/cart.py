@@ -9,12 +9,13 @@ import numpy as np
 
 from plaintree.learn.counting import exact_sums
 from plaintree.learn.greedy import Greedy, with_class_weights_apart
-from plaintree.learn.grower import Chooser, Level, Units, first_best, numeric_settings
 from plaintree.learn.learner import Classifying, as_rows, is_amount
+from plaintree.learn.level_grower import Chooser, Level, first_best
 from plaintree.learn.pruning import worth_keeping
 from plaintree.learn.records import NONE, SearchSettings
 from plaintree.learn.steered import Steered
 from plaintree.learn.tallies import GINI, POISSON
+from plaintree.learn.units import Units, numeric_settings
 from plaintree.table.numeric_target import NumericTarget
 from plaintree.table.target import Target
 from plaintree.table.training import Table

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.learn.grower import Grower, Units, to_units
+from plaintree.learn.grower import Grower
+from plaintree.learn.units import Units, to_units
 from plaintree.table.training import Table
+from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
@@ -17,17 +19,21 @@ class NodeSums(NamedTuple):
     weights: np.ndarray
 
 
-def node_sums(layout: Layout, table: Table, *weightings: np.ndarray | None) -> list[np.ndarray]:
+def node_sums(
+    layout: Layout, table: Table, *weightings: np.ndarray | None, workers: Workers | None = None
+) -> list[np.ndarray]:
     """[node, class] for each weighting of the rows. None counts them."""
-    leaves, target = Router(layout).stops(table.matrix), table.target
+    leaves, target = Router(layout).stops(table.matrix, workers), table.target
     at_leaves = (target.sums(table.labels, each, leaves, len(layout)) for each in weightings)
     return [layout.sum_up(sums) for sums in at_leaves]
 
 
-def exact_sums(layout: Layout, table: Table) -> NodeSums:
+def exact_sums(layout: Layout, table: Table, workers: Workers | None = None) -> NodeSums:
     """No order of the rows can change them."""
     units = to_units(table.weights, len(table))
-    sums = node_sums(layout, table, None, *[units.weights] * bool(units.weights.size))
+    sums = node_sums(
+        layout, table, None, *[units.weights] * bool(units.weights.size), workers=workers
+    )
     return NodeSums(sums[0].astype(float), sums[-1] / units.per_weight)
 
 

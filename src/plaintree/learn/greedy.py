@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 from plaintree.learn.counting import grown_sums
-from plaintree.learn.grower import Chooser, Grower, Units, first_best, units_of
+from plaintree.learn.grower import Grower
 from plaintree.learn.learner import Learner
+from plaintree.learn.level_grower import Chooser, first_best
 from plaintree.learn.moments import table_means
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.thresholds import readable_placer
+from plaintree.learn.units import Units, units_of
 from plaintree.schema import Column
 from plaintree.table.target import Target
 from plaintree.table.training import Table

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from plaintree.learn.greedy import Greedy
-from plaintree.learn.grower import Units
 from plaintree.learn.learner import Classifying
 from plaintree.learn.records import SearchSettings
+from plaintree.learn.units import Units
 from plaintree.schema import Column
 from plaintree.table.declared import column_positions
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from plaintree.errors import InputError
 from plaintree.learn.counting import NodeSums
-from plaintree.learn.grower import Units, rounding_tie
 from plaintree.learn.levels import with_level_sets
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import CRITERION_NAMES
+from plaintree.learn.units import Units, rounding_tie
 from plaintree.schema import Column
 from plaintree.table.declared import Categorical, Declared, Ordered
 from plaintree.table.numeric_target import LARGEST_TARGET
@@ -47,7 +47,7 @@ class Learner:
         raise NotImplementedError
 
     def fit_sizes(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
-        """Its own tree, then the one that each `max_leaf_nodes` gives."""
+        """For an estimate: its own tree, then one for each `max_leaf_nodes`."""
         return [self.fit(table)]
 
     @property

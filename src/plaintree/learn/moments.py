@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.kernel import inline, kernel
-from plaintree.learn.grower import in_units, units_of
+from plaintree.learn.units import in_units, units_of
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
@@ -25,33 +25,23 @@ Pass = Callable[[Callable[[Placed], Any], Callable[[Any, Any], Any]], Any]  # Su
 
 _ROWS, _UNITS, _FIRST, _SECOND, _LOG, _END = 0, 1, 2, 4, 6, 8  # Places among a leaf's sums.
 _COUNT, _WEIGHT, _MEAN, _STD, _LOW, _HIGH, _DEVIANCE = range(7)
-_ROWS_AT_ONCE = 2**16
 _FRACTION = 2.0**24  # A fraction of a unit is kept to this, so 2**39 rows can be added up.
 
 
 def table_means(
     layout: Layout, table: Table, deviance: bool = False, workers: Workers | None = None
 ) -> Means:
-    place, leaves = _placer(layout), np.empty(len(table), np.int32)
-
-    def place_some(start: int, _: int) -> None:
-        leaves[start : start + _ROWS_AT_ONCE] = place(table.matrix[start : start + _ROWS_AT_ONCE])
-
-    (workers or Workers(1)).share(place_some, range(0, len(table), _ROWS_AT_ONCE))
-    placed = [(table, leaves)]
+    placed = list(at_leaves(layout, [table], workers))
     per_weight, notation = units_of(table).per_weight, table.target.as_column().notation
     return node_means(layout, lambda summary, _: summary(placed), per_weight, notation, deviance)
 
 
-def at_leaves(layout: Layout, tables: Iterable[Table]) -> Iterator[tuple[Table, np.ndarray]]:
-    place = _placer(layout)
-    return ((table, place(table.matrix)) for table in tables if len(table))
-
-
-def _placer(layout: Layout) -> Callable[[np.ndarray], np.ndarray]:
-    """What gives each row's leaf, with leaves numbered among themselves."""
+def at_leaves(
+    layout: Layout, tables: Iterable[Table], workers: Workers | None = None
+) -> Iterator[tuple[Table, np.ndarray]]:
+    """Each table with its rows' leaves, which are numbered among themselves."""
     router, numbers = Router(layout), (layout.is_leaf.cumsum() - 1).astype(np.int32)
-    return lambda matrix: numbers[router.stops(matrix)]
+    return ((table, numbers[router.stops(table.matrix, workers)]) for table in tables if len(table))
 
 
 def node_means(

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.learn.best_subset import divide_categories
-from plaintree.learn.grower import ties
+from plaintree.learn.bins import Bins
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import CRITERION_NAMES, POISSON
-from plaintree.scale.bins import Bins
+from plaintree.learn.units import ties
 from plaintree.scale.range_counts import Spans
 from plaintree.table.impurity import CRITERIA, total_impurity
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from plaintree.errors import InputError
 from plaintree.learn import amounts
+from plaintree.learn.bins import Bins
 from plaintree.learn.greedy import Greedy
-from plaintree.learn.grower import Chooser, Level, Units
+from plaintree.learn.level_grower import Chooser, Level
 from plaintree.learn.records import CANDIDATE, NONE
-from plaintree.scale.bins import Bins, Histogram
+from plaintree.learn.units import Units
+from plaintree.scale.bin_counts import Histogram, count_in_bins
 from plaintree.scale.blocks import Store
 from plaintree.scale.budget import Budget
 from plaintree.scale.cuts import NodeSearch, Test, joined
@@ -22,7 +24,7 @@ from plaintree.scale.subtrees import Finisher, Grown, Growth, check_unchanged
 from plaintree.scale.survey import Survey, View
 from plaintree.tree.layout import Layout, NodeTest
 
-_COARSEST = 128  # Bins in a column. With fewer, too many rows are left in doubt.
+_COARSEST, _FINEST = 128, 1024  # Bins in a column. With fewer, too many rows are left in doubt.
 _ROWS_WORTH_SHARING = 1_000_000
 _PARTS_PER_DOUBT = 16  # At least, so that a look narrows the search.
 
@@ -126,7 +128,7 @@ class StreamGrower:
         """Coarser as the nodes multiply, so that one pass still counts them all."""
         columns = self.view.columns
         room = max(self.room // n_nodes, min(self.room, _COARSEST * len(columns)))
-        bins = Bins(columns, self.glimpse, room)
+        bins = Bins(columns, self.glimpse, min(_FINEST, max(4, room // len(columns) - 2)))
         if bins.total * self.top.tallies[0].nbytes > max(self.budget.largest_summary, 2**22):
             raise InputError(
                 f"Counting {self.n_classes:,} classes for each value of "
@@ -150,7 +152,7 @@ class StreamGrower:
         return Selection(self.view, self.per_weight, layout, nodes)
 
     def _search(self, selection: Selection, bins: Bins, stage: str) -> list[NodeSearch]:
-        count = partial(bins.count, selection)
+        count = partial(count_in_bins, bins, selection)
         histogram = self.store.summarise(f"{stage}: counting", count, Histogram.merge)
         directions = [column.direction for column in self.view.columns]
         searches = [

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.learn.amounts import fill_amounts
-from plaintree.learn.grower import in_units
 from plaintree.learn.moments import extremes
+from plaintree.learn.units import in_units
 from plaintree.scale.blocks import Block
 from plaintree.scale.survey import View
 from plaintree.table.training import Table

@@ -9,8 +9,9 @@ import numpy as np
 from plaintree.errors import InputError
 from plaintree.learn.counting import node_sums
 from plaintree.learn.greedy import Greedy
-from plaintree.learn.grower import Grower, Units
+from plaintree.learn.grower import Grower
 from plaintree.learn.thresholds import between
+from plaintree.learn.units import Units
 from plaintree.scale.blocks import Block
 from plaintree.scale.selection import Selection, by_column
 from plaintree.table.training import Table

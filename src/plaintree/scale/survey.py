@@ -9,8 +9,8 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from plaintree.errors import InputError
-from plaintree.learn.grower import units_per_weight
 from plaintree.learn.thresholds import grain
+from plaintree.learn.units import units_per_weight
 from plaintree.scale.blocks import Block, Store, position_lots, recoded
 from plaintree.scale.budget import Budget
 from plaintree.scale.value_counts import ValueCounts, thin_to_fit

@@ -2,15 +2,22 @@
 
 import numpy as np
 
+from plaintree.kernel import inline, kernel
+from plaintree.table.matrix import flat
+from plaintree.threads import Workers
+
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio.
-_CHUNK_CELLS = 2**15  # A chunk stays in the cache.
+_CHUNK_CELLS = 2**20
 
 
 def mix(bits: np.ndarray) -> np.ndarray:
     """Scatter 64 bits, so that near values get unrelated ones."""
-    for shift in (32, 29):
-        bits = (bits ^ bits >> np.uint64(shift)) * _MIXER
+    bits = (bits ^ bits >> np.uint64(32)) * _MIXER
+    bits = (bits ^ bits >> np.uint64(29)) * _MIXER
     return bits ^ bits >> np.uint64(32)
+
+
+_mix_one = inline(mix)
 
 
 def label_bits(labels: np.ndarray) -> np.ndarray:
@@ -18,14 +25,28 @@ def label_bits(labels: np.ndarray) -> np.ndarray:
     return labels.view(np.uint64) if labels.dtype == float else labels.astype(np.uint64)
 
 
-def row_hashes(matrix: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+def row_hashes(
+    matrix: np.ndarray, labels: np.ndarray | None = None, workers: Workers | None = None
+) -> np.ndarray:
     """64 bits for each row, from its cells and any label."""
-    n_rows, width = matrix.shape
-    salts = np.arange(1, width + 1, dtype=np.uint64) * _MIXER
-    hashes = np.zeros(n_rows, np.uint64) if labels is None else mix(label_bits(labels))
-    step = max(64, _CHUNK_CELLS // width)
-    for start in range(0, n_rows, step):
-        cells = np.add(matrix[start : start + step], 0.0, dtype=float)  # -0.0 becomes 0.0.
-        cells[np.isnan(cells)] = np.nan  # There are many bit patterns of NaN.
-        hashes[start : start + step] += mix(cells.view(np.uint64) + salts).sum(axis=1)
+    hashes = np.zeros(len(matrix), np.uint64) if labels is None else mix(label_bits(labels))
+    cells, step = flat(matrix), max(64, _CHUNK_CELLS // matrix.shape[1])
+    (workers or Workers(1)).share(
+        lambda start, _: _add_cells(*cells, start, matrix.shape[1], hashes[start : start + step]),
+        range(0, len(matrix), step),
+    )
     return hashes
+
+
+@kernel
+def _add_cells(
+    cells: np.ndarray, row_step: int, column_step: int, first: int, width: int, hashes: np.ndarray
+) -> None:
+    for start in range(0, hashes.size, 256):  # These rows stay in the cache for each column.
+        for column in range(width):
+            salt = np.uint64(column + 1) * _MIXER
+            for row in range(start, min(start + 256, hashes.size)):
+                cell = cells[np.uint64((first + row) * row_step + column * column_step)]
+                # Adding turns -0.0 into 0.0, and there are many bit patterns of NaN.
+                value = np.float64(np.nan if np.isnan(cell) else np.float64(cell) + 0.0)
+                hashes[np.uint64(row)] += _mix_one(value.view(np.uint64) + salt)

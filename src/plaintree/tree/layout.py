@@ -118,6 +118,15 @@ class Layout:
             inside[level] |= inside[self.parent[level]]
         return inside
 
+    def places_in_depth_first_order(self) -> np.ndarray:
+        """In that order, the nodes beneath a test are consecutive, and follow it."""
+        sizes, places = self.sum_up(np.ones(len(self), np.intp)), np.zeros(len(self), np.intp)
+        before = starts_of(sizes)
+        for level in self.levels[1:]:
+            parents = self.parent[level]
+            places[level] = places[parents] + 1 + before[level] - before[self.first_child[parents]]
+        return places
+
     def falls(self, values: np.ndarray) -> np.ndarray:
         """Per node, by how much its value is more than the sum of its children's."""
         return values - np.bincount(self.parent[1:], values[1:], len(self))

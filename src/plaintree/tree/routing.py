@@ -15,8 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.table.matrix import flat
+from plaintree.threads import Workers
 from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 
+CHUNK_ROWS = 32_768  # A chunk's answers stay in the cache, and Ctrl-C is heard between chunks.
 _GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
 _STRIDE = 4  # Steps between looks at who has arrived. A leaf's exits lead to itself.
 _STEPS_WORTH_COMPILING = 60_000
@@ -76,10 +78,14 @@ class Router:
         exits = (exits + ends * _ENDS).astype(np.uint32)
         self._tests = (steps, exits, layout.first_route, n_routes, layout.route_code)
 
-    def stops(self, matrix: np.ndarray) -> np.ndarray:
+    def stops(self, matrix: np.ndarray, workers: Workers | None = None) -> np.ndarray:
         """The leaf of each row, or the test at which it blends."""
-        nodes = np.zeros(len(matrix), np.uint32)
-        self.advance(matrix, np.empty(0, np.intp), nodes)
+        nodes, in_turn = np.zeros(len(matrix), np.uint32), np.empty(0, np.intp)
+        if workers is None:
+            self.advance(matrix, in_turn, nodes)
+        else:
+            chunks = [slice(at, at + CHUNK_ROWS) for at in range(0, len(matrix), CHUNK_ROWS)]
+            workers.share(lambda own, _: self.advance(matrix[own], in_turn, nodes[own]), chunks)
         return nodes
 
     def advance(self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> None:

@@ -12,11 +12,10 @@ from plaintree.tree.layout import BLEND
 from plaintree.tree.model import NO_DEFAULT, Tree
 from plaintree.tree.outcomes import labels_array
 from plaintree.tree.outputs import Output, as_outputs, outputs_of
-from plaintree.tree.routing import Reach, Router
+from plaintree.tree.routing import CHUNK_ROWS, Reach, Router
 
 SHARE_TIE = 1e-9  # Blended rules whose shares are this close are equally heavy.
 
-_CHUNK_ROWS = 32_768  # A chunk's answers stay in the cache, and Ctrl-C is heard between chunks.
 _BLENDED_ENTRIES = 2**22  # How many (row, leaf, class) shares are held at once, at worst.
 
 
@@ -99,7 +98,7 @@ class Scoring:
         answers = np.empty((len(self.matrix), *at_node.shape[1:]), at_node.dtype)
 
         def answer_chunk(start: int, _: int) -> None:
-            matrix, out = (part[start : start + _CHUNK_ROWS] for part in (self.matrix, answers))
+            matrix, out = (part[start : start + CHUNK_ROWS] for part in (self.matrix, answers))
             nodes = self.router.stops(matrix)
             at_node.take(nodes, axis=0, out=out, mode="clip")
             if tree.blends:
@@ -109,7 +108,7 @@ class Scoring:
                     out[some] = blended(self.router.reach(matrix[some], tree.shares))
 
         with Workers(self.n_threads) as workers:
-            workers.share(answer_chunk, range(0, len(answers), _CHUNK_ROWS))
+            workers.share(answer_chunk, range(0, len(answers), CHUNK_ROWS))
         return answers
 
     def _mix(self, reach: Reach) -> np.ndarray:

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from plaintree.learn.counting import node_sums
-from plaintree.learn.grower import Grower, Level, rounding_tie, to_units
 from plaintree.learn.guided.goal import Goal
 from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.guided.refit import Losses
+from plaintree.learn.guided.rollouts import Scores
 from plaintree.learn.guided.shaping import Draft, Guide, Limits, Shaper
+from plaintree.learn.level_grower import Level, LevelGrower
 from plaintree.learn.records import SearchSettings
 from plaintree.learn.tallies import ENTROPY, GINI
+from plaintree.learn.thresholds import on_lower_value
+from plaintree.learn.units import rounding_tie, to_units
 from plaintree.table.impurity import total_impurity
 from plaintree.table.training import Table
 from plaintree.threads import Workers
@@ -46,7 +49,11 @@ class ClassShaper(Shaper):
         return self._drafts[how]
 
     def _sums(self, layout: Layout, table: Table) -> np.ndarray:
-        return node_sums(layout, table, table.row_weights())[0]
+        return node_sums(layout, table, table.weights, workers=self.workers)[0].astype(float)
+
+    def _as_grown(self, grower: LevelGrower) -> Draft:
+        layout = grower.layout(on_lower_value)
+        return Draft(layout, grower.totals[: len(layout)] / grower.per_weight)
 
     def _grow(self, criterion: int, max_depth: int | None, by_ratio: bool) -> Draft:
         table, goal = self.table, self.goal
@@ -61,7 +68,7 @@ class ClassShaper(Shaper):
             slack=goal.least_mistakes * row,
         )
 
-        def score(grower: Grower, level: Level) -> np.ndarray:
+        def score(grower: LevelGrower, level: Level) -> Scores:
             """Gains, net of naming the test. Entropy's are turned into gain ratios."""
             found = level.candidates
             split_bits = found["split_info"] / level.weights
@@ -71,9 +78,10 @@ class ClassShaper(Shaper):
             bits += np.where(found["gain"] > 0, split_bits, 0) * (n_classes - 2).clip(0)
             bits *= self.guide.real_share * row * (_GINI_PER_BIT if criterion == GINI else 1)
             gains = found["gain"] - bits
-            return _gain_ratios(gains, split_bits) if by_ratio else gains
+            are_sure = (gains > bits).any(axis=0)
+            return Scores(_gain_ratios(gains, split_bits) if by_ratio else gains, are_sure)
 
-        return self._grown(Grower(table, units, settings, self.workers), score, max_depth)
+        return self._grown(self._new_grower(units, settings), score, max_depth)
 
     def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:
         """In bits. With more than two classes, luck also chooses which go down each branch."""
@@ -97,11 +105,8 @@ class ClassShaper(Shaper):
         )
 
     def _row_losses(self, sums: np.ndarray) -> Losses:
-        losses = self.goal.row_losses(sums)
-        width, shares = losses.shape[1], sums[:, -1] / np.maximum(sums.sum(axis=1), 1e-300)
-        return Losses(
-            lambda leaves, labels: losses.take(leaves * width + labels), np.ptp(losses), shares
-        )
+        losses = np.ascontiguousarray(self.goal.row_losses(sums))
+        return Losses(losses, sums[:, -1] / np.maximum(sums.sum(axis=1), 1e-300), np.ptp(losses))
 
 
 def _gain_ratios(gains: np.ndarray, split_bits: np.ndarray) -> np.ndarray:

@@ -4,9 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.learn.grower import to_units
+from plaintree.learn.coded_rows import suits_bins
+from plaintree.learn.units import to_units
 from plaintree.table.hashing import row_hashes
 from plaintree.table.training import Table
+from plaintree.threads import Workers
+
+MANY_ROWS = 50_000
+_SAMPLE = 2**14
 
 
 def distinct_rows(table: Table) -> Table:
@@ -31,3 +36,22 @@ def distinct_rows(table: Table) -> Table:
         labels=table.labels[rows],
         weights=np.add.reduceat(copies, firsts) / units.per_weight,
     )
+
+
+def rows_to_shape_on(table: Table, workers: Workers) -> tuple[Table, np.ndarray | None]:
+    """The distinct rows; and if they are best counted in bins, some rows to place the bins by.
+
+    A large table gets no random draws, so it is not copied unless many of its rows repeat.
+    """
+    if len(table) < MANY_ROWS:
+        return distinct_rows(table), None
+    hashes = row_hashes(table.matrix, None, workers)
+    ordered = np.sort(hashes)
+    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+    if len(distinct) < max(MANY_ROWS, len(table) / 2):
+        table = distinct_rows(table)
+        hashes = row_hashes(table.matrix, None, workers)
+    if len(table) < MANY_ROWS or not suits_bins(table):
+        return table, None
+    sample = np.flatnonzero(hashes <= distinct[:_SAMPLE][-1])
+    return table, sample[np.unique(hashes[sample], return_index=True)[1]]

@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.learn.grower import Grower, Level, numeric_settings, units_of
+from plaintree.kernel import kernel
 from plaintree.learn.guided.naming import candidate_bits
 from plaintree.learn.guided.refit import Losses
+from plaintree.learn.guided.rollouts import Scores
 from plaintree.learn.guided.shaping import Draft, Guide, Limits, Shaper
+from plaintree.learn.level_grower import Level, LevelGrower
 from plaintree.learn.tallies import GINI
+from plaintree.learn.units import numeric_settings, units_of
 from plaintree.table.training import Table
 from plaintree.threads import Workers
-from plaintree.tree.layout import Layout, ranges, starts_of
+from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
 _LEAST_SHARE = 2e-5  # Of the target's variance, that a leaf must explain.
@@ -35,14 +38,10 @@ class SquaredError(NamedTuple):
         return squared_errors(sums)
 
 
-def _powers(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    return weights, weights * values, weights * values**2
-
-
 def power_sums(
     layout: Layout, leaves: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    terms = _powers(values, weights)
+    terms = weights, weights * values, weights * values**2
     return layout.sum_up(np.stack([np.bincount(leaves, t, len(layout)) for t in terms], axis=1))
 
 
@@ -87,33 +86,31 @@ class MeanShaper(Shaper):
         settings = numeric_settings(GINI, len(self.table), units)
         settings = settings._replace(every_column=True, min_weight=least)
 
-        def score(grower: Grower, level: Level) -> np.ndarray:
+        def score(grower: LevelGrower, level: Level) -> Scores:
             """Gains, net of naming the test. Nodes with too little to explain are left."""
-            starts = grower.nodes["start"][level.ids]
-            sizes = grower.nodes["stop"][level.ids] - starts
-            rows, firsts = grower.items.rows[ranges(starts, sizes)], starts_of(sizes)
-            terms = _powers(values[rows], weights[rows])
-            sums = np.stack([np.add.reduceat(term, firsts) for term in terms], axis=1)
+            sums = np.empty((len(level.ids), 3))
+            rows = grower.nodes, grower.items.rows, values, weights
+            self.workers.share(
+                lambda own, _: _sum_powers(level.ids[own], *rows, sums[own]),
+                grower.shares_of_threads(level.ids),
+            )
             errors, found = squared_errors(sums), level.candidates
             bits = candidate_bits(found, grower.is_category, sums[:, 0])
             charges = bits * self.guide.real_share * _VARIANCES_PER_BIT * errors / sums[:, 0]
             gains = found["gain"] - charges * row / level.worth
-            return np.where(errors > self.goal.price, gains, -np.inf)
+            least = np.maximum(charges, self.goal.price - charges) * row / level.worth
+            scores = np.where(errors > self.goal.price, gains, -np.inf)
+            return Scores(scores, (scores > least).any(axis=0))
 
-        grower = Grower(self.table, units, settings, self.workers)
+        grower = self._new_grower(units, settings)
         return self._grown(grower, score, self.limits.max_depth)
 
     def _sums(self, layout: Layout, table: Table) -> np.ndarray:
-        leaves = Router(layout).stops(table.matrix)
+        leaves = Router(layout).stops(table.matrix, self.workers)
         return power_sums(layout, leaves, table.labels, table.row_weights())
 
     def _row_losses(self, sums: np.ndarray) -> Losses:
-        means = means_of(sums)
-        return Losses(
-            lambda leaves, values: (values - means.take(leaves)) ** 2,
-            np.ptp(self.table.labels) ** 2,
-            means,
-        )
+        return Losses(np.empty((0, 0)), means_of(sums), np.ptp(self.table.labels) ** 2)
 
     def _impurities(self, draft: Draft) -> tuple[np.ndarray, np.ndarray]:
         layout, sums = draft
@@ -124,3 +121,21 @@ class MeanShaper(Shaper):
         return squared_errors(draft.sums) + self._owed(draft)
 
     _expected_losses = _expected_errors
+
+
+@kernel
+def _sum_powers(
+    ids: np.ndarray,
+    nodes: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """The sums of some of a grower's nodes."""
+    for at in range(ids.size):
+        weight, first, second = 0.0, 0.0, 0.0
+        for item in range(np.uint64(nodes[ids[at]]["start"]), np.uint64(nodes[ids[at]]["stop"])):
+            value, own = values[np.uint64(rows[item])], weights[np.uint64(rows[item])]
+            weight, first, second = weight + own, first + own * value, second + own * value**2
+        sums[at, 0], sums[at, 1], sums[at, 2] = weight, first, second

@@ -18,15 +18,16 @@ def value_weights(table: Table, column: int) -> np.ndarray:
     return np.bincount(cells[known].astype(np.intp), table.row_weights()[known], size)
 
 
-def pool_rare_values(rows: Table) -> dict[int, int]:
-    """Change the rows in place. Give, by column, the code that stands for its rare values."""
-    pools = {}
+def with_rare_values_pooled(rows: Table) -> tuple[Table, dict[int, int]]:
+    """Also gives, by column, the code that stands for its rare values."""
+    pools: dict[int, int] = {}
     for at, column in enumerate(rows.columns):
         if column.is_unordered and len(column.categories) > 2 and _names_rows(rows, at):
             weights = value_weights(rows, at)
             rare = np.flatnonzero(weights < 5 * np.median(weights[weights > 0]))
+            rows = rows if pools else replace(rows, matrix=rows.matrix.copy("K"))
             rows.matrix[np.isin(rows.matrix[:, at], rare), at] = pools[at] = int(rare[0])
-    return pools
+    return rows, pools
 
 
 def with_pools_as_unseen(layout: Layout, pools: dict[int, int]) -> Layout:
@@ -39,6 +40,8 @@ def with_pools_as_unseen(layout: Layout, pools: dict[int, int]) -> Layout:
 
 
 def _names_rows(rows: Table, at: int) -> bool:
+    if len(rows.columns[at].categories) <= _FEW_VALUES < len(rows) / 100:
+        return False
     weights = value_weights(rows, at)
     n_values = np.count_nonzero(weights)
     is_unique = n_values > 0.9 * np.count_nonzero(~np.isnan(rows.matrix[:, at]))

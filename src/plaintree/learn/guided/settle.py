@@ -4,28 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from plaintree.kernel import kernel
 from plaintree.learn.guided.rare_values import value_weights
 from plaintree.learn.thresholds import readable_placer
-from plaintree.limits import MAX_CATEGORIES
+from plaintree.table.matrix import flat
 from plaintree.table.training import Table
-from plaintree.tree.layout import Layout
-from plaintree.tree.routing import Router
+from plaintree.threads import Workers
+from plaintree.tree.layout import Layout, starts_of
+from plaintree.tree.routing import CHUNK_ROWS, Router
 
 _ROUNDING = 1e-9
-_ROUTE = (2**31, MAX_CATEGORIES, 2)  # Its node, its category and its branch.
 
 
-def settled(layout: Layout, table: Table, least_weight: float) -> Layout:
+def settled(layout: Layout, table: Table, least_weight: float, workers: Workers) -> Layout:
     """The layout as if it had been grown on the table.
 
     Tests with too little on one side go, thresholds move to the middle of their gaps, and values
     that a test has not met take its larger branch, or else go with the rarest values.
     """
-    layout, leaves, larger = without_thin_tests(layout, table, least_weight)
+    layout, leaves, larger = without_thin_tests(layout, table, least_weight, workers)
     first = np.where(layout.is_leaf, 0, layout.first_child)
     second = first + ~layout.is_leaf
-    lowest, highest, has_blank, routes = _values_met(layout, table, leaves)
-    owners, codes, branches = np.array(np.unravel_index(routes, _ROUTE), np.int32)
+    lowest, highest, has_blank, routes = _values_met(layout, table, leaves, workers)
+    owners, codes, branches = routes
     n_routes = np.bincount(owners, minlength=len(layout)).astype(np.int32)
     layout = replace(layout, n_routes=n_routes, route_code=codes, route_branch=branches)
     cuts = np.flatnonzero(~np.isnan(layout.threshold))
@@ -43,15 +44,15 @@ def settled(layout: Layout, table: Table, least_weight: float) -> Layout:
 
 
 def without_thin_tests(
-    layout: Layout, table: Table, least_weight: float
+    layout: Layout, table: Table, least_weight: float, workers: Workers | None = None
 ) -> tuple[Layout, np.ndarray, np.ndarray]:
     """A test with too little weight on one side gives way to its other side.
 
     Also gives each row's leaf and, per test, whether its second branch is the larger.
     """
     while True:
-        leaves = Router(layout).stops(table.matrix)
-        totals = layout.sum_up(np.bincount(leaves, table.row_weights(), len(layout)))
+        leaves = Router(layout).stops(table.matrix, workers)
+        totals = layout.sum_up(np.bincount(leaves, table.weights, len(layout)))
         first = np.where(layout.is_leaf, 0, layout.first_child)
         second = first + ~layout.is_leaf
         larger = totals[second] > totals[first] * (1 + _ROUNDING)
@@ -86,28 +87,62 @@ def _rearranged(layout: Layout, nodes: np.ndarray, replacements: np.ndarray) -> 
     return layout.pruned(~layout.is_leaf[test_of], test_of)[0]
 
 
-def _values_met(layout: Layout, table: Table, leaves: np.ndarray) -> tuple[np.ndarray, ...]:
+def _values_met(
+    layout: Layout, table: Table, leaves: np.ndarray, workers: Workers
+) -> tuple[np.ndarray, ...]:
     """Per node, the range of its rows in its parent's column, and whether its own meets a blank.
 
-    Last, the routes that rows take, in order, as flat positions in an array of the shape _ROUTE.
+    Last, the routes that rows take, in order: a row each of nodes, of categories and of branches.
     """
-    lowest, highest = np.full((2, len(layout)), np.nan)
-    has_blank = np.zeros(len(layout), bool)
-    routes = [np.empty(0, np.intp)]
-    rows, nodes = np.arange(len(table)), leaves.astype(np.intp)
-    while (below_root := nodes > 0).any():
-        rows, nodes = rows[below_root], nodes[below_root]
-        parents = layout.parent[nodes]
-        values = table.matrix[rows, layout.column[parents]].astype(float)
-        np.fmin.at(lowest, nodes, values)
-        np.fmax.at(highest, nodes, values)
-        has_blank[parents[np.isnan(values)]] = True
-        coded = np.flatnonzero((layout.n_routes[parents] > 0) & ~np.isnan(values))
-        taken = (
-            parents[coded],
-            values[coded].astype(np.intp),
-            nodes[coded] - layout.first_child[parents[coded]],
-        )
-        routes.append(np.unique(np.ravel_multi_index(taken, _ROUTE)))
-        nodes = parents
-    return lowest, highest, has_blank, np.unique(np.concatenate(routes))
+    columns = layout.column[layout.parent]
+    sizes = np.array([len(column.categories) for column in table.columns] + [0])
+    sizes = sizes[columns] * (layout.n_routes > 0)[layout.parent]
+    sizes[0] = 0
+    links = np.column_stack([layout.parent, columns, np.where(sizes, starts_of(sizes), -1)])
+    found = np.tile([np.inf, -np.inf, 0.0], (workers.size, len(layout), 1))
+    is_met, cells = np.zeros(sizes.sum(), bool), flat(table.matrix)
+    workers.share(
+        lambda at, worker: _climb(
+            *cells, at, leaves[at : at + CHUNK_ROWS], links, found[worker], is_met
+        ),
+        range(0, len(table), CHUNK_ROWS),
+    )
+    lowest, highest = found[..., 0].min(axis=0), found[..., 1].max(axis=0)
+    lowest, highest = np.where(lowest > highest, np.nan, [lowest, highest])
+    has_blank = np.bincount(layout.parent, found[..., 2].sum(axis=0), len(layout)) > 0
+    places = np.flatnonzero(is_met)
+    children = sizes.cumsum().searchsorted(places, "right")
+    parents, codes = layout.parent[children], places - links[children, 2]
+    routes = np.array([parents, codes, children - layout.first_child[parents]], np.int32)
+    return lowest, highest, has_blank, routes[:, np.lexsort((codes, parents))]
+
+
+@kernel
+def _climb(
+    cells: np.ndarray,
+    row_step: int,
+    column_step: int,
+    first_row: int,
+    leaves: np.ndarray,
+    links: np.ndarray,
+    found: np.ndarray,
+    is_met: np.ndarray,
+) -> None:
+    """Take each row from its leaf up to the root, and note its values on the way.
+
+    A link is a node's parent, that one's column, and where the node's categories are in `is_met`.
+    """
+    for at in range(leaves.size):
+        node, start = np.uint64(leaves[at]), (first_row + at) * row_step
+        while node:
+            value = np.float64(cells[np.uint64(start + links[node, 1] * column_step)])
+            if np.isnan(value):
+                found[node, 2] = 1.0
+            elif links[node, 2] >= 0:
+                is_met[np.uint64(links[node, 2] + np.int64(value))] = True
+            elif value < found[node, 0] or value > found[node, 1]:
+                found[node, 0], found[node, 1] = (
+                    min(found[node, 0], value),
+                    max(found[node, 1], value),
+                )
+            node = np.uint64(links[node, 0])

@@ -1,13 +1,14 @@
 """Finding a tree's tests and size: grow, then prune and refit in turn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from plaintree.learn.grower import Grower
+from plaintree.learn.bin_grower import new_grower
+from plaintree.learn.coded_rows import CodedRows
 from plaintree.learn.guided.leaf_prices import (
     Aim,
     best_size,
@@ -19,13 +20,17 @@ from plaintree.learn.guided.naming import layout_bits
 from plaintree.learn.guided.refit import Losses, refit
 from plaintree.learn.guided.rollouts import (
     Scorer,
+    choice_while_hopeful,
     columns_to_try,
     greedy_choice,
     grow_with_rollouts,
 )
 from plaintree.learn.guided.settle import without_thin_tests
+from plaintree.learn.level_grower import LevelGrower
 from plaintree.learn.pruning import Subtrees, least_costs, worth_keeping
+from plaintree.learn.records import SearchSettings
 from plaintree.learn.thresholds import on_lower_value
+from plaintree.learn.units import Units
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
@@ -57,6 +62,7 @@ class Guide(NamedTuple):
     real_share: float = 1.0  # Of the weight.
     forest_errors: float = 0.0  # In all, on real rows that its trees had not seen.
     is_noisy: bool = False
+    coded: CodedRows | None = None  # The bins of a large table, which gets no synthetic rows.
 
 
 class Shaper(ABC):
@@ -88,24 +94,50 @@ class Shaper(ABC):
     def _expected_errors(self, draft: Draft) -> np.ndarray:
         """Per node, those that it would make on new rows if it were a leaf."""
 
-    def layout(self, max_leaves: int | None) -> Layout:
-        """The best tree within the limit; with none, of the size that is worth its reading."""
-        large = len(self.table) > _LARGE
+    def layouts(self, max_leaves: int | None, other_sizes: Sequence[int]) -> list[Layout]:
+        """The best tree within the limit; with none, of the size that is worth its reading.
+
+        Trees of the other sizes follow. To be quick, they are only pruned from trees that are at hand,
+        with no refits of their own, so asking for such a size tends to give a slightly better tree.
+        """
         if max_leaves is None and not self.is_shallow:
-            draft = next(self._starts())
-            for surplus in (1,) if large else (2, 1):
-                draft, price = self._sized(draft, None, surplus)
-                draft = self._refitted(draft, price / surplus)
-            return self._pruned_by_real_rows(self._sized(draft, None)[0], True)
-        max_leaves = max_leaves or len(self.table)  # The limit on depth keeps it readable.
-        starts = (self._sized(self._thinned(d), max_leaves)[0] for d in self._starts())
-        draft = min(starts, key=self._loss)
-        for _ in range(1 if large else _MOST_REFITS):
+            draft = self._freely_sized()
+            found = [self._pruned_by_real_rows(self._sized(draft, None)[0], True)]
+        else:
+            draft = self._within(
+                max_leaves or len(self.table)
+            )  # A limit on depth keeps it readable.
+            found = [self._pruned_by_real_rows(draft, False)]
+        if other_sizes:
+            options = [
+                self._subtrees(one, max(other_sizes)) for one in (*self._thinned_starts, draft)
+            ]
+            for size in other_sizes:
+                best = min((self._best_subtree(*one, size)[0] for one in options), key=self._loss)
+                found.append(self._pruned_by_real_rows(best, False))
+        return found
+
+    def _freely_sized(self) -> Draft:
+        draft = next(self._starts())
+        for surplus in (1,) if len(self.table) > _LARGE else (2, 1):
+            draft, price = self._sized(draft, None, surplus)
+            draft = self._refitted(draft, price / surplus)
+        return draft
+
+    def _within(self, max_leaves: int) -> Draft:
+        draft = min(
+            (self._sized(one, max_leaves)[0] for one in self._thinned_starts), key=self._loss
+        )
+        for _ in range(1 if len(self.table) > _LARGE else _MOST_REFITS):
             refitted = self._sized(self._refitted(draft, self.goal.price), max_leaves)[0]
             if self._loss(refitted) > self._loss(draft) * (1 - 1e-4):
                 break
             draft = refitted
-        return self._pruned_by_real_rows(draft, False)
+        return draft
+
+    @cached_property
+    def _thinned_starts(self) -> list[Draft]:
+        return list(map(self._thinned, self._starts()))
 
     @cached_property
     def expected_errors(self) -> float:
@@ -117,21 +149,29 @@ class Shaper(ABC):
     def is_shallow(self) -> bool:
         return columns_to_try(self.limits.max_depth) > 1
 
-    def _grown(self, grower: Grower, score: Scorer, max_depth: int | None) -> Draft:
-        def losses_below(trial: Grower) -> np.ndarray:
-            draft = self._counted(trial.layout(on_lower_value))
+    def _new_grower(self, units: Units, settings: SearchSettings) -> LevelGrower:
+        return new_grower(self.table, units, settings, self.workers, self.guide.coded)
+
+    def _grown(self, grower: LevelGrower, score: Scorer, max_depth: int | None) -> Draft:
+        def losses_below(trial: LevelGrower) -> np.ndarray:
+            draft = self._as_grown(trial)
             return least_costs(draft.layout, self._expected_losses(draft), self.goal.price)
 
         if max_depth and self.is_shallow:
             grow_with_rollouts(grower, score, losses_below, max_depth)
+        elif self.guide.coded:
+            grower.grow(choice_while_hopeful(score, grower), max_depth)
         else:
             grower.grow(partial(greedy_choice, score, grower), max_depth)
-        return self._counted(grower.layout(on_lower_value))
+        return self._as_grown(grower)
 
     def _beyond_chance(self, draft: Draft, surplus: int) -> Draft:
         """Without the subtrees that luck could have given. A `surplus` makes it more lenient."""
         impurities, chance = self._impurities(draft)
         return draft.pruned(worth_keeping(draft.layout, impurities, chance * self._doubt / surplus))
+
+    def _as_grown(self, grower: LevelGrower) -> Draft:
+        return self._counted(grower.layout(on_lower_value))
 
     def _counted(self, layout: Layout) -> Draft:
         return Draft(layout, self._sums(layout, self.table))
@@ -139,7 +179,9 @@ class Shaper(ABC):
     def _thinned(self, draft: Draft) -> Draft:
         if not self.limits.least_weight:
             return draft
-        layout = without_thin_tests(draft.layout, self.guide.real, self.limits.least_weight)[0]
+        layout = without_thin_tests(
+            draft.layout, self.guide.real, self.limits.least_weight, self.workers
+        )[0]
         return draft if layout is draft.layout else self._counted(layout)
 
     def _chance_bits(
@@ -173,18 +215,35 @@ class Shaper(ABC):
     def _refitted(self, draft: Draft, price: float) -> Draft:
         if len(draft.layout) == 1:
             return draft
-        layout = refit(draft.layout, self.table, self._row_losses(draft.sums), price, self.workers)
+        layout = refit(
+            draft.layout,
+            self.table,
+            self._row_losses(draft.sums),
+            price,
+            self.workers,
+            self.guide.coded,
+        )
         return self._thinned(self._counted(layout))
 
     def _sized(self, draft: Draft, max_leaves: int | None, surplus: int = 1) -> tuple[Draft, float]:
         """The best subtree, or one `surplus` times its size; and what a leaf is worth in it."""
+        return self._best_subtree(*self._subtrees(draft, max_leaves, surplus), max_leaves, surplus)
+
+    def _subtrees(
+        self, draft: Draft, max_leaves: int | None, surplus: int = 1
+    ) -> tuple[Draft, Subtrees]:
+        """The draft without the tests that no size would keep, and its best subtree of each size."""
         goal, draft = self.goal, self._beyond_chance(draft, surplus)
         draft = draft.pruned(
             worth_keeping(draft.layout, goal.node_losses(draft.sums), goal.price / surplus)
         )
         most = surplus * (max_leaves or len(draft.layout))
-        subtrees = Subtrees(draft.layout, self._expected_losses(draft), most)
-        size_price = 0.0 if max_leaves else self.size_prices[0]
+        return draft, Subtrees(draft.layout, self._expected_losses(draft), most)
+
+    def _best_subtree(
+        self, draft: Draft, subtrees: Subtrees, max_leaves: int | None, surplus: int = 1
+    ) -> tuple[Draft, float]:
+        goal, size_price = self.goal, 0.0 if max_leaves else self.size_prices[0]
         size, root_loss = best_size(subtrees.costs[:max_leaves], goal, size_price)
         price = goal.price + 2 * size_price * root_loss * goal.total / size
         return draft.pruned(subtrees.splits(min(surplus * size, len(subtrees.costs)))), price

@@ -19,7 +19,8 @@ from plaintree.threads import Workers
 _ROWS = 10_000  # Synthetic rows, for a table of up to _WIDTH columns.
 _WIDTH = 20
 _MOST_CELLS = 20_000_000
-_TREES = 128
+_TREES, _FEWEST_TREES = 128, 32
+_ROWS_IN_A_TRIAL = 100_000  # Rows times trees.
 _BAG = 0.7  # The share of the rows that each tree learns from.
 _EVIDENCE = 4.5  # Nats by which the forest must beat knowing nothing. Chance seldom does.
 _NEIGHBOURHOODS = 8  # Trees whose order of rows says which are alike...
@@ -44,14 +45,24 @@ class Advice(NamedTuple):
 
 
 def forest_advice(
-    real: Table, rng: np.random.Generator, workers: Workers, is_shallow: bool = False
+    real: Table,
+    rng: np.random.Generator,
+    workers: Workers,
+    is_trial: bool = False,
+    is_shallow: bool = False,
 ) -> Advice | None:
-    """None for a large table, or if the forest has learned next to nothing."""
+    """None for a large table, or if the forest has learned next to nothing.
+
+    A trial, which only serves to estimate the accuracy, gets fewer trees where they are slow.
+    """
     n_real, n_made = len(real), _rows_to_make(real)
     if not n_made:
         return None
     real.check_room(n_real + n_made, "rows for the forest to label", "CART needs less.")
-    sources, vote = _made_rows(real, n_made, rng, workers)
+    n_trees = (
+        int(np.clip(_ROWS_IN_A_TRIAL // n_real, _FEWEST_TREES, _TREES)) if is_trial else _TREES
+    )
+    sources, vote = _made_rows(real, n_made, n_trees, rng, workers)
     real_share = max(_REAL_IF_SHALLOW if is_shallow else _REAL, n_real / (n_real + n_made))
     made_weight = (1 - real_share) * real.row_weights().sum() / n_made
     is_numeric = real.target.task == "regression"
@@ -70,7 +81,7 @@ def forest_advice(
 
 
 def _made_rows(
-    real: Table, n_made: int, rng: np.random.Generator, workers: Workers
+    real: Table, n_made: int, n_trees: int, rng: np.random.Generator, workers: Workers
 ) -> tuple[np.ndarray, Voter]:
     """Where each [column, row] is taken from among the real cells, and a way to label the rows."""
     (n_real, width), total = real.matrix.shape, real.row_weights().sum()
@@ -83,8 +94,8 @@ def _made_rows(
     codes = np.concatenate([codes, codes.take(sources)], axis=1)
 
     # A tree votes only on rows that it has not learned, or it would pass on their noise.
-    left_out = rng.random((_TREES, n_real), np.float32) > _BAG
-    left_out[np.arange(_TREES), rng.integers(n_real, size=_TREES)] = False
+    left_out = rng.random((n_trees, n_real), np.float32) > _BAG
+    left_out[np.arange(n_trees), rng.integers(n_real, size=n_trees)] = False
     asked = left_out.take(np.concatenate([np.arange(n_real), bases]), axis=1)
     weights = real.row_weights()
     one_copy = 1.0 if (weights == np.rint(weights)).all() else weights  # Other copies stay in.
