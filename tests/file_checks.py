@@ -14,7 +14,7 @@ def read_file(path, options=None, **roles):
     tables, cells = zip(*source.with_cells(), strict=True)
     return SimpleNamespace(
         table=tables[0] if len(tables) == 1 else pa.concat_tables(tables),
-        cells=cells[0],
+        cells=cells[0].cells,
         from_csv=source.from_csv,
         target=source.target,
         notes=source.notes,

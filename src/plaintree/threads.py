@@ -1,9 +1,9 @@
 """Sharing work among threads that live only as long as one call, which keeps `fork` safe."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Integral
 from typing import Self, TypeVar
 
@@ -77,3 +77,12 @@ def even_shares(sizes: np.ndarray, n_shares: int) -> list[slice]:
     ends = sizes.cumsum()
     edges = (ends - sizes // 2).searchsorted(np.arange(n_shares + 1) * (ends[-1] + 1) / n_shares)
     return [slice(first, stop) for first, stop in pairwise(edges.tolist()) if stop > first]
+
+
+def ahead(items: Iterator[Task]) -> Iterator[Task]:
+    """The same items, each made by another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(list, islice(items, 1))
+        while made := following.result():
+            following = pool.submit(list, islice(items, 1))
+            yield made.pop()

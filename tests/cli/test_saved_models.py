@@ -85,7 +85,7 @@ def test_streaming_gives_the_same_output(model, monkeypatch):
         Path("parts", f"{name}.csv").write_text(f"{header}\n{body}")
     commands = [("predict", model, "parts", "--explain"), ("evaluate", model, "parts")]
     whole = [run(*command) for command in commands]
-    monkeypatch.setattr(scored_file, "_READ_ONCE_BYTES", 0)
+    monkeypatch.setattr(scored_file, "_WHOLE_BYTES", 0)
     assert [run(*command) for command in commands] == whole
     assert len(whole[0].rows) == 1800 and "1,800 rows" in whole[1].out
 

@@ -12,8 +12,10 @@ from plaintree.files.writing import writing_table
 
 def written(path, table, copied=0):
     with writing_table(path) as writer:
-        writer.write(table.slice(0, 1), copied)
-        writer.write(table.slice(1), copied)
+        for part in (table.slice(0, 1), table.slice(1)):
+            given = part.select(range(copied or part.num_columns))
+            added = part.select(range(given.num_columns, part.num_columns))
+            writer.write(given, added, from_csv=copied > 0)
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.reader(file)), writer.notes
 

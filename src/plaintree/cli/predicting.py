@@ -1,6 +1,6 @@
 """`plaintree predict`, `evaluate` and `monitor`, a batch of rows at a time."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,19 +13,20 @@ from plaintree.cli.shared_options import reading_options
 from plaintree.errors import InputError
 from plaintree.files.arrays import from_numpy, texts
 from plaintree.files.options import ReadOptions
-from plaintree.files.sources import find_files
+from plaintree.files.sources import Written, find_files
 from plaintree.files.wanted_columns import WantedTarget
 from plaintree.files.writing import is_parquet, writing_table
 from plaintree.judge.strays import StrayCounts
+from plaintree.table.frames import Frame
 from plaintree.table.scored_file import ScoredFile
+from plaintree.threads import ahead
 from plaintree.tree.cutoffs import check_has_positive
 from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import labels_array
-from plaintree.tree.outputs import Output, free_names, output_names
+from plaintree.tree.outputs import Output, free_names
 from plaintree.tree.storage import load
 from plaintree.tree.wording import counted
 
-_ROWS_FOR_NUMBA = 30_000  # So many rows load it anyway.
 _MOST_EMPTY_REASONS = 20  # No row has more reasons than the tree has tested columns.
 
 
@@ -45,8 +46,6 @@ class _Scorer:
             self.tested,
             tree.as_target,
         )
-        large = self.file.source.rows > _ROWS_FOR_NUMBA
-        self.compiling_announced = terminal.compiling_announced if large else nullcontext
         self._strays = StrayCounts(tree)
         self.score = self._strays.score
 
@@ -57,42 +56,50 @@ class _Scorer:
 def predict(given: dict[str, Any]) -> None:
     output = None if given["output"] == "-" else given["output"]
     check_outputs({"--output": output}, [given["model"], *find_files(given["table"])])
-    tree, explainer = load(given["model"]), None
-    n_reasons = min(
-        given["reasons"] or 0, max(len(tree.layout.tested_columns), _MOST_EMPTY_REASONS)
-    )
-    if given["adverse"] and not n_reasons:
-        raise InputError("--adverse chooses among reasons. Add --reasons N.")
-    if given["adverse"] and not tree.means:
-        check_has_positive(tree.classes, tree.outcomes.positive, "--adverse")
-    if given["explain"] or n_reasons:
-        from plaintree.show.reasons import Explainer
-
-        explainer = Explainer(tree)
-    with writing_table(output) as writer, (rows := _Scorer(tree, given)).compiling_announced():
-        for frame, written in rows.file.with_cells():
-            taken = written.column_names
-            outputs, places = rows.score(frame).outputs()
-            names = output_names(outputs, taken)
-            answers = [_as_arrow(one, from_numpy(places), is_parquet(output)) for one in outputs]
-            if explainer and given["explain"]:
-                names += free_names(["explanation"], [*taken, *names])
-                answers.append(explainer.texts(frame))
-            if explainer and n_reasons:
-                wanted = [
-                    f"reason_{at + 1}{end}" for at in range(n_reasons) for end in ("", "_change")
-                ]
-                names += free_names(wanted, [*taken, *names])
-                answers += explainer.reasons(frame, n_reasons, given["adverse"])
-            table = pa.Table.from_arrays([*written.columns, *answers], [*taken, *names])
+    answering = _Answering(load(given["model"]), given, is_parquet(output))
+    with writing_table(output) as writer:
+        rows = _Scorer(answering.tree, given)
+        batches = (answering.added(rows, *batch) for batch in rows.file.with_cells())
+        for written, answers in ahead(batches):
             if output is None:
                 terminal.clear_progress()
-            writer.write(table, copied=len(taken) if rows.file.source.from_csv else 0)
-    renamed = [name for name in names if name.startswith("tree_")]
+            writer.write(written.cells, answers, rows.file.source.from_csv, written.lines)
+    renamed = [name for name in answers.column_names if name.startswith("tree_")]
     clash = [f"Added {', '.join(renamed)}, since the usual names are taken."] if renamed else []
     terminal.note([*rows.notes(), *clash, *writer.notes])
     if output:
         terminal.tell(f"Wrote {counted(rows.file.done, 'row')} to {output}.")
+
+
+class _Answering:
+    """The columns that `predict` was asked to add."""
+
+    def __init__(self, tree: Tree, given: dict[str, Any], typed: bool) -> None:
+        self.tree, self._typed = tree, typed
+        self._explain, self._adverse = given["explain"], given["adverse"]
+        most = max(len(tree.layout.tested_columns), _MOST_EMPTY_REASONS)
+        self._n_reasons = min(given["reasons"] or 0, most)
+        if self._adverse and not self._n_reasons:
+            raise InputError("--adverse chooses among reasons. Add --reasons N.")
+        if self._adverse and not tree.means:
+            check_has_positive(tree.classes, tree.outcomes.positive, "--adverse")
+        if self._explain or self._n_reasons:
+            from plaintree.show.reasons import Explainer
+
+            self._explainer = Explainer(tree)
+
+    def added(self, rows: _Scorer, frame: Frame, written: Written) -> tuple[Written, pa.Table]:
+        outputs, places = rows.score(frame).outputs()
+        names, indices = [output.name for output in outputs], from_numpy(places)
+        answers = [_as_arrow(output, indices, self._typed) for output in outputs]
+        if self._explain:
+            names.append("explanation")
+            answers.append(self._explainer.texts(frame))
+        if self._n_reasons:
+            numbers = range(1, self._n_reasons + 1)
+            names += [f"reason_{number}{end}" for number in numbers for end in ("", "_change")]
+            answers += self._explainer.reasons(frame, self._n_reasons, self._adverse)
+        return written, pa.Table.from_arrays(answers, free_names(names, written.cells.column_names))
 
 
 def _as_arrow(output: Output, places: pa.Array, typed: bool) -> pa.Array:
@@ -111,9 +118,8 @@ def evaluate(given: dict[str, Any]) -> None:
     tree = load(given["model"])
     name, card = given["target"] or tree.target, scorecard_for(tree)
     rows = _Scorer(tree, given, replace(tree.as_target, name=name).as_column() if name else -1)
-    with rows.compiling_announced():
-        for examples in rows.file.examples():
-            card.add(rows.score(examples.X), examples)
+    for examples in rows.file.examples():
+        card.add(rows.score(examples.X), examples)
     estimate = card.estimate("standard input" if given["table"] == "-" else given["table"], tree)
     last = [] if name else [f"The true labels are the last column, {rows.file.source.target!r}."]
     terminal.note([*rows.notes(), *last])

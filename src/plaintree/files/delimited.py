@@ -1,5 +1,6 @@
 """CSV and its relatives. Arrow parses; Python's csv module reads the head and finds bad lines."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -8,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -18,7 +20,7 @@ from plaintree.files.encoding import UTF_8, choose_encoding
 from plaintree.files.footers import is_remark, remark_note
 from plaintree.files.header import HEAD_ROWS, filled, find_head, looks_numeric
 from plaintree.files.options import ReadOptions
-from plaintree.files.parts import BATCH_BYTES, File, Part, check_size, table_of
+from plaintree.files.parts import BATCH_BYTES, File, Part, arrow_copy, check_size, table_of
 
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 2**18
@@ -95,7 +97,7 @@ class Delimited(Part):
             if not self.spaced:
                 return
         except pa.ArrowInvalid:
-            pass  # The slow reader takes over, and names the line if it is really at fault.
+            self.copied_lines = None  # The slow reader takes over, and names any line at fault.
         records = islice(self._records(), done, None)
         size = max(1, 2**19 // len(self.header))
         while rows := [row for row, _ in islice(records, size)]:
@@ -136,6 +138,15 @@ class Delimited(Part):
         if whole:
             yield pyarrow.csv.read_csv(self.file.native(), *options, converting())
             return
+        if utf8 and not self.quoted and b"\n" in self.file.start:
+            options[0].skip_rows, options[0].use_threads = 0, False
+            for text in self._whole_lines():
+                options[0].block_size = len(text) + 1
+                table = pyarrow.csv.read_csv(arrow_copy(text), *options, converting())
+                lines = _to_copy(text) if self.separator == "," else None
+                self.copied_lines = lines if lines and len(lines) == len(table) else None
+                yield table
+            return
         # Arrow reads many blocks ahead, so they are small, and are gathered here.
         batches, size = [], 0
         with pyarrow.csv.open_csv(self.file.native(), *options, converting()) as reader:
@@ -147,6 +158,14 @@ class Delimited(Part):
                     batches, size = [], 0
         if batches:
             yield pa.Table.from_batches(batches)
+
+    def _whole_lines(self) -> Iterator[bytes]:
+        """The text below the header, in pieces that end where a line does."""
+        with self.file.open() as stream:
+            skipped = b"".join(islice(stream, self.skip))
+            stream.seek(sum(map(len, skipped.splitlines(keepends=True)[: self.skip])))
+            while text := stream.read(BATCH_BYTES // 2):
+                yield text + stream.readline()
 
     def _records(self) -> Iterator[tuple[list[str], int]]:
         """Each row with its first line."""
@@ -281,3 +300,15 @@ def _holds_line_break(table: pa.Table) -> bool:
             if len(written) and written.min() <= 13 and ((written == 10) | (written == 13)).any():
                 return True
     return False
+
+
+def _to_copy(text: bytes) -> pa.Array | None:
+    """Its lines, each ending in a comma. None if a cell would have to be put in quotes."""
+    text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
+    if any(mark in text for mark in b";\t\r") or text.startswith(codecs.BOM_UTF8):
+        return None
+    data = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8).copy()
+    ends = np.flatnonzero(data == ord("\n"))
+    data[ends] = ord(",")
+    starts = np.r_[0, ends + 1].astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(starts), pa.py_buffer(data))

@@ -86,7 +86,7 @@ class File:
         if self.data is None:
             stream = pa.OSFile(self.path.encode(errors="surrogateescape"))
         else:
-            stream = pa.BufferReader(_owned(self.data))
+            stream = pa.BufferReader(arrow_copy(self.data))
         return pa.CompressedInputStream(stream, "gzip") if self.zipped else stream
 
     def text(self, encoding: str) -> IO[str]:
@@ -106,7 +106,8 @@ class File:
             raise InputError(f"{self.name} cannot be read: {cause}.") from None
 
 
-def _owned(data: bytes) -> pa.Buffer:
+def arrow_copy(data: bytes) -> pa.Buffer:
+    """In memory of Arrow's own, which its threads can free without waiting for Python."""
     buffer = pa.allocate_buffer(len(data))
     memoryview(buffer).cast("B")[:] = data
     return buffer
@@ -120,6 +121,8 @@ class Part:
     keeps_case: Collection[int] = ()  # Columns whose values the file declares one by one.
     weight: str | None = None  # The column that holds the file's own weights.
     encoding, encoding_is_guessed = "", False
+    # The rows of the latest batch, each with a comma for its line end, if a CSV can hold them so.
+    copied_lines: pa.Array | None = None
     header: list[str]
     top: list[str] | None = None  # In a sheet or a CSV: the header's first row, as it is written.
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -14,15 +14,17 @@ from plaintree.files import decimals
 from plaintree.files.column_stats import ColumnStats
 from plaintree.files.delimited import Delimited
 from plaintree.files.kinds import KindChooser, WantedColumn
+from plaintree.files.numbers import MARKS
 from plaintree.files.options import Progress, ReadOptions
 from plaintree.files.parts import File, check_size
 from plaintree.files.plans import Plan
 from plaintree.files.raw_column import RawColumn
 from plaintree.files.sizing import estimate_size
-from plaintree.files.sources import Location, RawBatch, Source, find_files
+from plaintree.files.sources import Location, RawBatch, Source, Written, find_files
 from plaintree.files.targets import TargetLook, TargetStats
 from plaintree.files.wanted_columns import WantedTarget, check_header, for_scoring, for_training
 from plaintree.schema import Column
+from plaintree.threads import ahead
 
 T = TypeVar("T")
 _CELLS_WORTH_THREADS = 200_000
@@ -37,7 +39,8 @@ class Batches:
 
     `columns`, a model's, turn on scoring. The table then holds those whose `name` is in `needed`,
     named by their `title`. A `target` comes last, as text; without `needs_target`, only if the
-    source has it.
+    source has it. Rows to be scored are given as they are read, for as long as no later row could
+    change what they mean. So `rows` and `notes` are complete only once all have been given.
     """
 
     def __init__(
@@ -91,7 +94,14 @@ class Batches:
             label.stats, label.numeric = ColumnStats(as_text=False), True
         elif label and callable(task) and not (label.categorical or label.never_numbers):
             undecided = TargetStats(label.stats)
-        self._survey(chain([first] if first else [], blocks), undecided)
+        self.rows, self._options = 0, options
+        self._blank = {at for at, name in enumerate(source.header) if not name.strip()}
+        blocks = chain([first] if first else [], blocks)
+        self._unjudged = (
+            blocks if first and self._scoring and not (in_memory or self._blank) else None
+        )
+        if not self._unjudged:
+            self._survey(blocks, undecided)
         if label and callable(task):
             look = (
                 undecided.look(label.name)
@@ -100,36 +110,51 @@ class Batches:
             )
             if task(look) == "regression" and undecided:
                 label.stats, label.numeric = undecided.numbers, True
-        self._judge(options)
+        if not self._unjudged:
+            self._judge(source.notes)
         self.from_csv = all(part.separator for part in source.parts)
         self.notes, self.weight = source.notes, source.first.weight
         self.remembered = _to_remember(source, options)
         self.target = label.name if label else None
-        self.schema = pa.schema([plan.arrow_field() for plan in self._plans.values()])
 
-    def _survey(self, blocks: Iterable[RawBatch], undecided: TargetStats | None) -> None:
-        self.rows = 0
-        header = self._source.header
-        self._blank = {at for at, name in enumerate(header) if not name.strip()}
+    def _survey(self, blocks: Iterable[RawBatch], undecided: TargetStats | None = None) -> None:
         for block in blocks:
-            self.rows += len(block.cells)
+            cells = self._observe(block, undecided)
             self._progress(f"Reading ({self.rows:,} rows)", None)
-            cells = self._cells(block)
             if self._kept is not None:
                 check_size(self.rows)
                 self._kept.append((block, cells))
-            self._blank = {at for at in self._blank if _is_blank(block.cells.column(at))}
 
-            def observe(wanted: WantedColumn, column: RawColumn, block: RawBatch = block) -> None:
-                if undecided and wanted.is_target:
-                    undecided.add(column, block.row)
-                elif wanted.trained is None or not wanted.stats.as_text:
-                    wanted.stats.add(column, block.row)
+    def _observe(self, block: RawBatch, undecided: TargetStats | None = None) -> list[RawColumn]:
+        def observe(wanted: WantedColumn, column: RawColumn) -> None:
+            if undecided and wanted.is_target:
+                undecided.add(column, block.row)
+            elif wanted.trained is None or not wanted.stats.as_text:
+                wanted.stats.add(column, block.row)
 
-            self._each(observe, block, self._all_wanted, cells)
+        self.rows, cells = self.rows + len(block.cells), self._cells(block)
+        self._blank = {at for at in self._blank if _is_blank(block.cells.column(at))}
+        self._each(observe, block, self._all_wanted, cells)
+        return cells
 
-    def _judge(self, options: ReadOptions) -> None:
-        source = self._source
+    def _judged_in_passing(
+        self, blocks: Iterator[RawBatch]
+    ) -> Iterator[tuple[RawBatch, list[RawColumn]]]:
+        """At the first block that is not plain, the rest of the source is surveyed after all."""
+        for number, block in enumerate(blocks, 1):
+            cells = self._observe(block)
+            if not all(map(_is_plain, self._all_wanted, cells)):
+                self._survey(islice(self._source.blocks(False, True), number, None))
+                self._judge(self.notes)
+                yield block, cells
+                yield from ((later, self._cells(later)) for later in blocks)
+                return
+            self._judge([])
+            yield block, cells
+        self._judge(self.notes)
+
+    def _judge(self, notes: list[str]) -> None:
+        source, options = self._source, self._options
         if not options.header:  # Only those at the edges are a spreadsheet's margin.
             filled = [at for at in range(len(source.header)) if at not in self._blank] or [0]
             self._blank -= set(range(filled[0], filled[-1] + 1))
@@ -141,7 +166,7 @@ class Batches:
             source.first.separator,
             source.pointed,
             source.place,
-            source.notes,
+            notes,
         )
         chooser.has_separators = len(source.header) > 1
         chooser.encoding = next((p.encoding for p in source.parts if p.encoding_is_guessed), "")
@@ -153,6 +178,7 @@ class Batches:
         self._shown = [at for at in range(len(source.header)) if at not in self._blank]
         written = source.header if options.header else source.names
         self._written = [written[at] for at in self._shown]
+        self.schema = pa.schema([plan.arrow_field() for plan in self._plans.values()])
 
     def _cells(self, block: RawBatch) -> list[RawColumn]:
         return [
@@ -162,7 +188,7 @@ class Batches:
     def _each(self, work: Callable[..., T], block: RawBatch, *arguments: Sequence[Any]) -> list[T]:
         """Arrow's kernels release the GIL, so columns are worked on side by side."""
         rows, count = len(block.cells), len(arguments[0])
-        if rows < 5000 or rows * count < _CELLS_WORTH_THREADS:
+        if rows < 5000 or rows * count < _CELLS_WORTH_THREADS or (self._scoring and not self._kept):
             return list(map(work, *arguments))
         from concurrent.futures import ThreadPoolExecutor
 
@@ -177,23 +203,29 @@ class Batches:
             pool.shutdown(cancel_futures=True)
         return results
 
-    def with_cells(self) -> Iterator[tuple[pa.Table, pa.Table]]:
+    def with_cells(self) -> Iterator[tuple[pa.Table, Written]]:
         """Each batch typed, and as it was written. A table with no rows gives one empty batch."""
-        if not self.rows:
+        if not (self.rows or self._unjudged):
             nothing = [pa.nulls(0, pa.string())] * len(self._shown)
             typed = [pa.nulls(0, field.type) for field in self.schema]
             yield (
                 pa.Table.from_arrays(typed, schema=self.schema),
-                pa.Table.from_arrays(nothing, self._written),
+                Written(pa.Table.from_arrays(nothing, self._written)),
             )
             return
-        blocks = self._source.blocks(False, self._scoring)
-        for block, cells in self._kept or ((block, self._cells(block)) for block in blocks):
+        again = ((block, self._cells(block)) for block in self._source.blocks(False, self._scoring))
+        unjudged, self._unjudged = self._unjudged, None
+        for block, cells in (
+            self._judged_in_passing(ahead(unjudged)) if unjudged else self._kept or again
+        ):
             chosen = [cells[order] for order in self._plans]
             typed = self._each(Plan.read, block, list(self._plans.values()), chosen)
             table = pa.Table.from_arrays(typed, schema=self.schema)
             written = block.cells.select(self._shown).rename_columns(self._written)
-            yield (table if typed else block.cells.select([])), written
+            yield (
+                (table if typed else block.cells.select([])),
+                Written(written, None if self._blank else block.lines),
+            )
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         for table, _ in self.with_cells():
@@ -278,3 +310,13 @@ def _take_short_cut(source: Source, options: ReadOptions, target: WantedTarget) 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:
     return column.null_count == len(column) or not RawColumn(column, ()).values.drop_null()
+
+
+def _is_plain(wanted: WantedColumn, cells: RawColumn) -> bool:
+    """Whether these cells can be read in only one way, whatever the rest of the column holds."""
+    seen, trained = wanted.stats, wanted.trained
+    if seen.as_text or cells.column.null_count == len(cells.column):
+        return True
+    is_in_doubt = bool(seen.doubt) and len(seen.styles(MARKS)) != 1
+    is_measure = trained is not None and trained.kind != "category"
+    return is_measure and cells.quick is not None and not is_in_doubt

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -82,11 +83,19 @@ def open_part(file: File, options: ReadOptions) -> Part:
         return Delimited(file, options)
 
 
+class Written(NamedTuple):
+    """Rows as the source has them."""
+
+    cells: pa.Table
+    lines: pa.Array | None = None  # As `Part.copied_lines`.
+
+
 @dataclass(frozen=True)
 class RawBatch:
     cells: pa.Table
     first: int  # The source's row that the block started at, before empty rows were dropped.
     kept: NDArray[np.intp] | None = None
+    lines: pa.Array | None = None  # As `Part.copied_lines`.
 
     def row(self, at: int) -> int:
         return self.first + (at if self.kept is None else int(self.kept[at]))
@@ -159,7 +168,8 @@ class Source:
                 for table in part.tables(whole):
                     constants = [_constant(folders.get(key), len(table)) for key in self._keys]
                     columns = [*constants, *table.select(order).columns]
-                    block = RawBatch(pa.Table.from_arrays(columns, self.header), row)
+                    lines = part.copied_lines if len(self.parts) == 1 and not self.offset else None
+                    block = RawBatch(pa.Table.from_arrays(columns, self.header), row, None, lines)
                     row += len(table)
                     empty = _empty_rows(table) if is_sheet else np.zeros(len(table), bool)
                     dropped = self._between_pages(table, part.top, scoring) if part.top else empty
@@ -203,7 +213,8 @@ class Source:
                 block.without(np.isin(np.arange(len(own)), rows) | (np.arange(len(own)) >= end))
             ]
         end = min(rows, default=end)
-        return [RawBatch(block.cells.slice(0, end), block.first, block.kept)] if end else []
+        lines = block.lines and block.lines[:end]
+        return [RawBatch(block.cells[:end], block.first, block.kept, lines)] if end else []
 
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]

@@ -69,9 +69,10 @@ def _numbers_the_rows(values: np.ndarray) -> bool:
 def _likeness(table: Table, columns: list[int], must_agree: bool) -> Likeness:
     """`must_agree` asks that copies have one label, since a column that was left out may matter."""
     matrix = table.matrix if len(columns) == len(table.columns) else table.matrix[:, columns]
-    hashes, firsts, set_of, sizes = np.unique(row_hashes(matrix), True, True, True)
-    if len(sizes) == len(table):
-        return Likeness(columns, hashes, sizes, set_of, False)
+    hashes = row_hashes(matrix)
+    if np.diff(np.sort(hashes)).all():
+        return Likeness(columns, hashes, np.ones(len(table), np.intp), np.arange(len(table)), False)
+    hashes, firsts, set_of, sizes = np.unique(hashes, True, True, True)
     mixed = np.bincount(set_of, table.labels != table.labels[firsts][set_of]) > 0
     pairs, by_chance = float(sizes @ (sizes - 1)) / 2, _pairs_by_chance(matrix, firsts)
     are_copies = pairs > 1.05 * by_chance + 4 * math.sqrt(by_chance)

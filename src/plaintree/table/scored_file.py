@@ -11,13 +11,15 @@ from plaintree.files.arrays import from_numpy
 from plaintree.files.options import Progress, ReadOptions
 from plaintree.files.reading import Batches
 from plaintree.files.sizing import estimate_size
+from plaintree.files.sources import Written
 from plaintree.files.wanted_columns import WantedTarget
 from plaintree.schema import Column
 from plaintree.table.frames import Frame, as_frame
 from plaintree.table.roles import Examples, has_label, labelled, weights_in
 from plaintree.table.target import Target
+from plaintree.threads import ahead
 
-_READ_ONCE_BYTES = 2**27  # A larger table is read twice, and never held whole.
+_WHOLE_BYTES = 2**25  # A larger table is never held whole.
 
 
 class ScoredFile:
@@ -40,6 +42,8 @@ class ScoredFile:
         if weight is not None and not weighing:
             weighing = [Column(weight, "number")]
             columns = [*columns, *weighing]
+        size = estimate_size(path)
+        self._n_rows = size.rows  # Roughly.
         self.source = Batches(
             path,
             options,
@@ -47,13 +51,13 @@ class ScoredFile:
             columns=columns,
             needed={column.name for column in (*self.needed, *weighing)},
             progress=progress,
-            in_memory=estimate_size(path).bytes < _READ_ONCE_BYTES,
+            in_memory=size.bytes < _WHOLE_BYTES,
             task=self._kind.task,
             needs_target=needs_target,
         )
         self.notes, self.done, self._progress = self.source.notes, 0, progress
 
-    def with_cells(self) -> Iterator[tuple[Frame, pa.Table]]:
+    def with_cells(self) -> Iterator[tuple[Frame, Written]]:
         """Each batch under the model's own names, and as it was written."""
         return ((self._frame(typed), written) for typed, written in self._batches())
 
@@ -83,11 +87,11 @@ class ScoredFile:
                 y = typed.columns[-1].filter(from_numpy(known))
             yield self._frame(typed), weights, y, known
 
-    def _batches(self) -> Iterator[tuple[pa.Table, pa.Table]]:
-        for typed, written in self.source.with_cells():
-            self._progress("Predicting", self.done / max(1, self.source.rows))
+    def _batches(self) -> Iterator[tuple[pa.Table, Written]]:
+        for typed, written in ahead(self.source.with_cells()):
+            self._progress("Predicting", self.done / max(1, self._n_rows, self.source.rows))
             yield typed, written
-            self.done += len(written)
+            self.done += len(written.cells)
 
     def _frame(self, table: pa.Table) -> Frame:
         place = {name: at for at, name in reversed(list(enumerate(table.column_names)))}

@@ -4,12 +4,12 @@ Each test has a few *exits*: one for a missing value, then one for each side of 
 for unseen categories and one per category. So a step is a look-up, with no jump that depends on
 the data.
 
-The one loop runs as plain Python until enough work has come to repay loading Numba, and compiled
-from then on. So scoring a small file starts at once.
+Loading Numba takes longer than NumPy needs for a few million rows. So until it is loaded, or that
+much work has come, NumPy takes the steps, and scoring a file starts at once.
 """
 
 import sys
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,14 +21,14 @@ from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 CHUNK_ROWS = 32_768  # A chunk's answers stay in the cache, and Ctrl-C is heard between chunks.
 _GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
 _STRIDE = 4  # Steps between looks at who has arrived. A leaf's exits lead to itself.
-_STEPS_WORTH_COMPILING = 60_000
+_ROWS_WORTH_NUMBA = 4_000_000
 _ENDS = 2**31  # Added to an exit at which the walk ends.
 
 # A category test has an exit for every code below its `threshold`. Where that would waste memory,
 # it has one for each of its routes, which are then searched.
 _NUMBER, _EVERY_CODE, _SOME_CODES = range(3)
 _STEP = np.dtype([("threshold", "f8"), ("first_exit", "u4"), ("column_and_kind", "u4")], align=True)
-_steps_in_python = 0
+_rows_without_numba = 0
 
 
 class Reach(NamedTuple):
@@ -90,14 +90,54 @@ class Router:
 
     def advance(self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> None:
         """Move each of `nodes` down, for the matrix row in `rows`; or in turn, if that is empty."""
-        global _steps_in_python
+        global _rows_without_numba
         if len(self.layout) == 1:
             return
-        if "numba" not in sys.modules and len(nodes) > 1:
-            _steps_in_python += len(nodes) * min(len(self.layout.levels), 20)
-        compiled = "numba" in sys.modules or _steps_in_python > _STEPS_WORTH_COMPILING
-        walk = _compiled_walk() if compiled else _walk
-        walk(*flat(matrix), rows, nodes, np.empty((3, _GROUP), np.int64), *self._tests)
+        if "numba" in sys.modules or _rows_without_numba + len(nodes) > _ROWS_WORTH_NUMBA:
+            walkers = np.empty((3, _GROUP), np.int64)
+            _compiled_walk()(*flat(matrix), rows, nodes, walkers, *self._tests)
+        else:
+            _rows_without_numba += len(nodes)
+            self._advance_together(matrix, rows, nodes)
+
+    def _advance_together(self, matrix: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> None:
+        (cells, row_step, column_step), (_, exits, first_route, *_) = flat(matrix), self._tests
+        thresholds, first_exits, kinds, columns, routes = self._plain_steps
+        walkers, places = np.arange(len(nodes)), nodes.astype(np.intp)
+        starts = (rows if len(rows) else walkers) * row_step
+        while len(walkers):
+            values, limits = (
+                cells.take(starts + columns.take(places) * column_step),
+                thresholds.take(places),
+            )
+            ways = (values == values).astype(np.intp) + (values > limits)
+            if len(routes) and len(coded := np.flatnonzero(kinds.take(places) * ways)):
+                own, limits, values = places.take(coded), limits.take(coded), values.take(coded)
+                codes = np.where((values >= 0) & (values < limits), values, -1).astype(np.intp)
+                if (few := np.flatnonzero((kinds.take(own) == _SOME_CODES) & (codes >= 0))).size:
+                    found = routes.searchsorted(keys := own[few] << 32 | codes[few])
+                    is_routed = routes.take(found, mode="clip") == keys
+                    codes[few] = np.where(is_routed, found - first_route[own[few]], -1)
+                ways[coded] = codes + 2
+            places = exits.take(first_exits.take(places) + ways).astype(np.intp)
+            if (ended := places >= _ENDS).any():
+                arrived, going = np.flatnonzero(ended), np.flatnonzero(~ended)
+                nodes[walkers.take(arrived)] = places.take(arrived) - _ENDS
+                walkers, starts, places = (
+                    walkers.take(going),
+                    starts.take(going),
+                    places.take(going),
+                )
+
+    @cached_property
+    def _plain_steps(self) -> tuple[np.ndarray, ...]:
+        """Each field of the steps as an array; and each route's node and code, in order."""
+        steps, layout = self._tests[0], self.layout
+        first_exits, both = (
+            steps[name].astype(np.intp) for name in ("first_exit", "column_and_kind")
+        )
+        routes = np.arange(len(layout)).repeat(layout.n_routes) << 32 | layout.route_code
+        return steps["threshold"].copy(), first_exits, both & 3, both >> 2, routes
 
     def reach(self, matrix: np.ndarray, shares: np.ndarray) -> Reach:
         """Follow blends too. `shares` has each node's part of its parent's weight."""

@@ -51,6 +51,9 @@ class ClassShaper(Shaper):
     def _sums(self, layout: Layout, table: Table) -> np.ndarray:
         return node_sums(layout, table, table.weights, workers=self.workers)[0].astype(float)
 
+    def _weights(self, sums: np.ndarray) -> np.ndarray:
+        return (sums / self.goal.emphasis).sum(axis=1)
+
     def _as_grown(self, grower: LevelGrower) -> Draft:
         layout = grower.layout(on_lower_value)
         return Draft(layout, grower.totals[: len(layout)] / grower.per_weight)

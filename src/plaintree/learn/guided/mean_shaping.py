@@ -109,6 +109,9 @@ class MeanShaper(Shaper):
         leaves = Router(layout).stops(table.matrix, self.workers)
         return power_sums(layout, leaves, table.labels, table.row_weights())
 
+    def _weights(self, sums: np.ndarray) -> np.ndarray:
+        return sums[:, 0]
+
     def _row_losses(self, sums: np.ndarray) -> Losses:
         return Losses(np.empty((0, 0)), means_of(sums), np.ptp(self.table.labels) ** 2)
 

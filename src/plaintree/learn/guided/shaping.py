@@ -84,6 +84,10 @@ class Shaper(ABC):
     def _sums(self, layout: Layout, table: Table) -> np.ndarray: ...
 
     @abstractmethod
+    def _weights(self, sums: np.ndarray) -> np.ndarray:
+        """Per node, that of its rows, without any emphasis on a class."""
+
+    @abstractmethod
     def _row_losses(self, sums: np.ndarray) -> Losses: ...
 
     @abstractmethod
@@ -97,8 +101,8 @@ class Shaper(ABC):
     def layouts(self, max_leaves: int | None, other_sizes: Sequence[int]) -> list[Layout]:
         """The best tree within the limit; with none, of the size that is worth its reading.
 
-        Trees of the other sizes follow. To be quick, they are only pruned from trees that are at hand,
-        with no refits of their own, so asking for such a size tends to give a slightly better tree.
+        Trees of the other sizes follow. To be quick, they are only pruned from the trees at hand,
+        with no refits of their own, so asking for such a size tends to give a slightly better one.
         """
         if max_leaves is None and not self.is_shallow:
             draft = self._freely_sized()
@@ -177,7 +181,8 @@ class Shaper(ABC):
         return Draft(layout, self._sums(layout, self.table))
 
     def _thinned(self, draft: Draft) -> Draft:
-        if not self.limits.least_weight:
+        least = self.limits.least_weight
+        if not least or (self.guide.real_share == 1 and self._weights(draft.sums).min() >= least):
             return draft
         layout = without_thin_tests(
             draft.layout, self.guide.real, self.limits.least_weight, self.workers
@@ -232,7 +237,7 @@ class Shaper(ABC):
     def _subtrees(
         self, draft: Draft, max_leaves: int | None, surplus: int = 1
     ) -> tuple[Draft, Subtrees]:
-        """The draft without the tests that no size would keep, and its best subtree of each size."""
+        """The draft without the tests that no size would keep, and its best subtree by size."""
         goal, draft = self.goal, self._beyond_chance(draft, surplus)
         draft = draft.pruned(
             worth_keeping(draft.layout, goal.node_losses(draft.sums), goal.price / surplus)
