@@ -5,10 +5,8 @@
 The groups `c45` and `commands` need PLAINTREE_SHARED, and `c45` a JDK.
 """
 
-import argparse
 import compileall
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import data_path, load_set, require_shared, seconds
+from common import PLAINTREE, data_path, load_set, main, report, require_shared, run, seconds
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.pipeline import make_pipeline
@@ -36,7 +34,6 @@ from plaintree import (
     TreeRegressor,
 )
 
-PLAINTREE = str(Path(sys.executable).with_name("plaintree"))
 SCRIPT = """
 import sys, pandas
 from sklearn.model_selection import cross_val_score
@@ -65,21 +62,6 @@ def with_text(seed, n_rows):
 
 def with_blanks(seed, X):
     return np.where(np.random.default_rng(seed).random(X.shape) < 0.1, np.nan, X)
-
-
-def report(work, ours, **peers):
-    """Time `ours`, after a run that may compile, and each peer. Times may be given ready."""
-    if callable(ours):
-        ours()
-        ours = seconds(ours)
-    ratios = [
-        f"{(seconds(peer) if callable(peer) else peer) / ours:.1f}x {name.replace('_', ' ')}"
-        for name, peer in peers.items()
-    ]
-    print(
-        f"| {work} | {ours * 1000:,.4g} | {', '.join(ratios)} |".replace("sklearn", "scikit-learn")
-    )
-    sys.stdout.flush()
 
 
 def race(work, X, y, weights=None, their_X=None, peers=None, **settings):
@@ -293,10 +275,6 @@ def c45(_):
         report(f"C4.5 on {name}", partial(C45Classifier().fit, X, y), J48=theirs)
 
 
-def run(*command, **options):
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
-
-
 def commands(seed):
     import pyarrow.csv
 
@@ -332,16 +310,5 @@ def encoded(table):
     return training_table(Examples(table.drop_columns("x20"), table["x20"]))
 
 
-GROUPS = {
-    group.__name__: group
-    for group in (large, million, regression, steering, shapes, predicting, growth, c45, commands)
-}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    print("| Work | Milliseconds | Speed against peers |\n| --- | --- | --- |")
-    for name in arguments.groups or GROUPS:
-        GROUPS[name](arguments.seed)
+    main(__doc__, large, million, regression, steering, shapes, predicting, growth, c45, commands)

@@ -36,6 +36,8 @@ from plaintree.learn.tallies import (
     weight_of,
 )
 
+_MOST_SQUARED = 2**20  # With more rows, the cube of their number could overflow.
+
 
 @inline
 def _block_bound(
@@ -64,19 +66,39 @@ def _block_bound(
 def falls_short(
     entries: np.ndarray, items: Items, settings: SearchSettings, counts: np.ndarray, gain: float
 ) -> bool:
-    """Whether no cut of these entries, after those in row LEFT, gains so much squared error.
+    """Whether no cut of these entries, after those in row LEFT, lowers Gini impurity by so much.
 
     It neither divides nor branches, so it rules out a stretch faster than scoring would.
     """
-    _, _, weights, amounts = items
-    total, left, amount = weight_of(counts, TOTAL), weight_of(counts, LEFT), counts[LEFT, 1]
-    mean, least, reached = counts[TOTAL, 1] / total, gain * (0.5 - 1e-9) / total, 0
+    _, labels, weights, amounts = items
+    total, left, reached = weight_of(counts, TOTAL), weight_of(counts, LEFT), 0
+    if counts.shape[1] == 2:
+        mean, least, amount = counts[TOTAL, 1] / total, gain / 2 / total, counts[LEFT, 1]
+        for at in range(entries.size):
+            excess = amount - mean * left
+            reached |= entries[at] & NEW_VALUE & (excess * excess > least * left * (total - left))
+            item = np.uint64(entries[at] >> FLAG_BITS)
+            weight = weights[item] if weights.size else max(settings.row_units, 1)
+            left += weight
+            amount += amounts[item] if amounts.size else weight * ((entries[at] & ODD_CLASS) >> 1)
+        return not reached
+    # A side's impurity is its weight, less the sum of its classes' squared weights over that.
+    if weights.size or total > _MOST_SQUARED:
+        return False
+    own, all_classes = counts[RIGHT], counts[TOTAL]
+    squares, left_squares, products = 0, 0, 0
+    for label in range(own.size):
+        own[label] = counts[LEFT, label]
+        squares += all_classes[label] * all_classes[label]
+        left_squares += own[label] * own[label]
+        products += own[label] * all_classes[label]
+    least = gain + squares / total
     for at in range(entries.size):
-        excess = amount - mean * left
-        reached |= entries[at] & NEW_VALUE & (excess * excess > least * left * (total - left))
-        item = np.uint64(entries[at] >> FLAG_BITS)
-        left += weights[item] if weights.size else settings.row_units
-        amount += amounts[item]
+        score = left_squares * total + (squares - 2 * products) * left
+        reached |= entries[at] & NEW_VALUE & (score > least * (left * (total - left)))
+        label = labels[np.uint64(entries[at] >> FLAG_BITS)]
+        left_squares, products = left_squares + 2 * own[label] + 1, products + all_classes[label]
+        own[label], left = own[label] + 1, left + 1
     return not reached
 
 
@@ -127,8 +149,8 @@ def best_cut(
         combine(counts, row, row, 1, row - 1)
     total = weight_of(counts, TOTAL)
     first, last = _allowed_cuts(entries, weights, total, settings)
-    # Running sums give a score at a cost that ignores the number of classes. They drift, so they
-    # only screen cuts, and only where the counts are small enough for squares or the table.
+    # Running sums give a score at a cost that ignores the number of classes. Entropy's drift, so
+    # they only screen cuts. Both need counts that are small enough for squares or the table.
     screening = counts.shape[1] > 2 and total < (2**26 if settings.criterion == GINI else logs.size)
     few = screening and n_blocks <= 4
     if settings.every_column:
@@ -137,8 +159,9 @@ def best_cut(
         for place in range(max(last + 1, first), size):
             n_cuts -= entries[place] & NEW_VALUE
     found["n_choices"] = n_cuts
-    squared = settings.row_units and settings.criterion == GINI
-    before = impurity(counts[TOTAL], settings, logs) if squared else 0.0
+    is_gini = settings.criterion == GINI
+    any_weight_will_do = settings.blend or (is_gini and not settings.min_weight)
+    before = impurity(counts[TOTAL], settings, logs) if is_gini else 0.0
     cut, left_weight, plain = NONE, 0, counts.shape[1] == 2 and not weights.size
     for base in range(2 if n_blanks else 1):  # Blanks stay last, then join the first branch.
         if base:
@@ -159,9 +182,11 @@ def best_cut(
             combine(counts, LEFT, TABLE + at, base, BLANK)
             own_entries = entries[at * block : min((at + 1) * block, last + 1)]
             if (
-                squared
+                is_gini
                 and best < np.inf
-                and falls_short(own_entries, items, settings, counts, before - best - 2 * tie)
+                and falls_short(
+                    own_entries, items, settings, counts, (before - best) * (1 - 1e-9) - 2 * tie
+                )
             ):
                 continue
             left, left_terms, right_terms = 0, 0.0, 0.0
@@ -171,19 +196,23 @@ def best_cut(
                 right_terms += class_term(counts[TOTAL, each] - counts[LEFT, each], settings, logs)
             for place in range(at * block, min((at + 1) * block, last + 1)):
                 entry = entries[np.uint64(place)]
-                hopeful = entry & NEW_VALUE and place >= first
+                hopeful, rough = entry & NEW_VALUE and place >= first, 0.0
                 if hopeful and screening:
                     rough = from_terms(left, left_terms, settings, logs)
                     rough += from_terms(total - left, right_terms, settings, logs)
                     hopeful = rough <= best + 1e-9 * total
                 if hopeful:
-                    score = split_score(counts, settings, logs)
+                    score = rough if screening and is_gini else split_score(counts, settings, logs)
                     better = score < best + (tie if place < cut else -tie)
                     if better and direction and place < found["n_known"]:
                         expected = float(counts[TOTAL, 1]) * weight_of(counts, LEFT)
                         better = direction * (expected - float(counts[LEFT, 1]) * total) >= 0
-                    if better and (settings.blend or heavy_enough(counts, settings)):
-                        best, cut, left_weight = score, place, weight_of(counts, LEFT)
+                    if better and (any_weight_will_do or heavy_enough(counts, settings)):
+                        best, cut, left_weight = (
+                            score,
+                            place,
+                            left if screening else weight_of(counts, LEFT),
+                        )
                         found["missing_first"] = base
                 item = np.uint64(entry >> FLAG_BITS)
                 if amounts.size:

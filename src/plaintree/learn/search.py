@@ -4,16 +4,10 @@ import math
 
 import numpy as np
 
-from plaintree.kernel import kernel
+from plaintree.kernel import inline, kernel
 from plaintree.learn.best_cut import best_cut, falls_short
 from plaintree.learn.best_subset import best_subset
-from plaintree.learn.records import (
-    MISSING,
-    NEW_VALUE,
-    Items,
-    LevelArrays,
-    SearchSettings,
-)
+from plaintree.learn.records import MISSING, NEW_VALUE, Items, LevelArrays, SearchSettings
 from plaintree.learn.tallies import (
     BLANK,
     GINI,
@@ -30,6 +24,46 @@ from plaintree.learn.tallies import (
 _SMALL_NODE = 256  # In one of up to this many rows, blocks save no time.
 
 
+@inline
+def _best_category_test(
+    entries: np.ndarray,
+    items: Items,
+    settings: SearchSettings,
+    logs: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    found: np.void,
+    sides: np.ndarray,
+    tie: float,
+) -> tuple[float, float]:
+    """Its score, and the sum of x log x over its branches' weights."""
+    counts, keys, order = scratch
+    n_runs, start, n_heavy, score, branch_terms = 0, 0, 0, 0.0, 0.0
+    while start < entries.size:
+        stop, row = start + 1, TABLE + n_runs
+        while stop < entries.size and not entries[np.uint64(stop)] & NEW_VALUE:
+            stop += 1
+        tally(entries[start:stop], items, settings, counts[row])
+        order[1, n_runs] = stop - start
+        n_runs, start = n_runs + 1, stop
+        if settings.many_way:
+            weight = weight_of(counts, row)
+            score += impurity(counts[row], settings, logs)
+            branch_terms += x_log_x(weight, logs)
+            n_heavy += 1 if weight > settings.min_weight - settings.slack else 0
+    found["n_choices"], found["cut"] = n_runs, n_runs // 2
+    if settings.many_way:
+        return (score if n_heavy > 1 else np.inf), branch_terms
+    score, left = np.inf, 0
+    if n_runs > 1:
+        score, left = best_subset(
+            n_runs, entries.size, settings, logs, counts, keys, order[0], order[1], sides, tie
+        )
+        found["cut"] = 0
+        for run in range(n_runs):
+            found["cut"] += sides[run]
+    return score, x_log_x(left, logs) + x_log_x(weight_of(counts, TOTAL) - left, logs)
+
+
 @kernel
 def search(
     first_column: int,
@@ -44,107 +78,60 @@ def search(
 ) -> None:
     """Fill in the level's `candidates`, and its `sides` for category tests.
 
-    `best_gains` is this thread's record per node. `ascending` says that it takes columns in order.
+    `best_gains` is this thread's record per node. `ascending` says that it takes columns in order,
+    so that a column which only ties with the record has lost.
     """
     entries, slots, is_category, directions, nodes, totals, open_nodes, candidates, sides = level
     counts, keys, order = scratch
-    quick = settings.row_units and settings.criterion == GINI and not settings.every_column
+    may_screen = settings.criterion == GINI and not settings.every_column
     for column in range(first_column, stop_column):
         for at in range(open_nodes.size):
             node, found = nodes[open_nodes[at]], candidates[column, at]
-            if best_gains[at] == np.inf:
-                found["gain"] = -np.inf
+            record, found["gain"] = best_gains[at], -np.inf
+            if record == np.inf:
                 continue
             own = entries[slots[column]][node["start"] : node["stop"]]
             n_known = own.size
             while n_known and own[n_known - 1] & MISSING:
                 n_known -= 1
-            found["n_known"] = n_known
-            if (
-                quick
-                and n_known == own.size <= _SMALL_NODE
-                and best_gains[at] > 0
-                and not is_category[column]
-            ):
-                counts[TOTAL, 0], counts[TOTAL, 1] = (
-                    totals[open_nodes[at], 0],
-                    totals[open_nodes[at], 1],
-                )
-                counts[LEFT, 0], counts[LEFT, 1] = 0, 0
-                least = best_gains[at] - 4 * settings.tie * node["weight"]
-                if falls_short(own, items, settings, counts, least):
-                    found["gain"] = -np.inf
-                    continue
-            tally(own[n_known:], items, settings, counts[BLANK])
+            found["n_known"], tie = n_known, settings.tie * node["weight"]
+            combine(counts, LEFT, TOTAL, -1, TOTAL)
             for label in range(counts.shape[1]):
                 counts[TOTAL, label] = totals[open_nodes[at], label]
+            if settings.row_units:  # As `ties` in units.py.
+                tie = settings.tie * 2 * math.sqrt(float(counts[TOTAL, 0]) * counts[TOTAL, 1])
+            is_small = n_known == own.size <= _SMALL_NODE and not is_category[column]
+            if may_screen and is_small and record > 0:
+                least = record + tie / 2 if ascending else record * (1 - 1e-9) - 4 * tie
+                if falls_short(own, items, settings, counts, least):
+                    continue
+
+            tally(own[n_known:], items, settings, counts[BLANK])
             if settings.blend:
                 combine(counts, TOTAL, TOTAL, -1, BLANK)
                 own = own[:n_known]
-            before, tie = impurity(counts[TOTAL], settings, logs), settings.tie * node["weight"]
-            if settings.row_units:  # As `ties` in grower.py.
-                tie = settings.tie * 2 * math.sqrt(float(counts[TOTAL, 0]) * counts[TOTAL, 1])
-            branch_terms = 0.0
+            before, known = impurity(counts[TOTAL], settings, logs), weight_of(counts, TOTAL)
             if is_category[column]:
-                n_runs, start, n_heavy, score, left = 0, 0, 0, 0.0, 0
-                while start < own.size:
-                    stop, row = start + 1, TABLE + n_runs
-                    while stop < own.size and not own[np.uint64(stop)] & NEW_VALUE:
-                        stop += 1
-                    tally(own[start:stop], items, settings, counts[row])
-                    order[1, n_runs] = stop - start
-                    n_runs, start = n_runs + 1, stop
-                    if settings.many_way:
-                        weight = weight_of(counts, row)
-                        score += impurity(counts[row], settings, logs)
-                        branch_terms += x_log_x(weight, logs)
-                        n_heavy += 1 if weight > settings.min_weight - settings.slack else 0
-                found["n_choices"], found["cut"] = n_runs, n_runs // 2
-                if n_runs < 2 or (settings.many_way and n_heavy < 2):
-                    score = np.inf
-                elif not settings.many_way:
-                    marks = sides[column][node["start"] :]
-                    score, left = best_subset(
-                        n_runs,
-                        own.size,
-                        settings,
-                        logs,
-                        counts,
-                        keys,
-                        order[0],
-                        order[1],
-                        marks,
-                        tie,
-                    )
-                    n_marked = 0
-                    for run in range(n_runs):
-                        n_marked += marks[run]
-                    found["cut"] = n_marked
+                marks = sides[column][node["start"] :]
+                score, branch_terms = _best_category_test(
+                    own, items, settings, logs, scratch, found, marks, tie
+                )
             else:
-                to_beat = np.inf if settings.every_column else before - best_gains[at] + 3 * tie
+                to_beat = np.inf if settings.every_column else before - record + 3 * tie
                 to_beat = before if settings.blend else to_beat
                 score, left = best_cut(
-                    own,
-                    items,
-                    settings,
-                    logs,
-                    counts,
-                    keys,
-                    order[0],
-                    found,
-                    directions[column],
-                    to_beat,
-                    tie,
-                )
-            found["gain"] = before - score
-            best_gains[at] = max(best_gains[at], before - score)
-            if score <= tie and ascending and not settings.every_column:
-                best_gains[at] = np.inf  # A later column could at best tie with it, and lose.
-            if settings.every_column and not settings.row_units:
-                known = weight_of(counts, TOTAL)
-                blank = weight_of(counts, BLANK) if settings.blend else 0
-                if not (is_category[column] and settings.many_way):
+                    own, items, settings, logs, counts, keys, order[0], found,
+                    directions[column], to_beat, tie,
+                )  # fmt: skip
+                branch_terms = 0.0
+                if settings.every_column:
                     branch_terms = x_log_x(left, logs) + x_log_x(known - left, logs)
+            found["gain"], best_gains[at] = before - score, max(record, before - score)
+            if score <= tie and ascending and not settings.every_column:
+                best_gains[at] = np.inf  # The sides are pure, so no later column can do better.
+
+            if settings.every_column and not settings.row_units:
+                blank = weight_of(counts, BLANK) if settings.blend else 0
                 branch_terms += x_log_x(blank, logs)
                 found["split_info"] = x_log_x(known + blank, logs) - branch_terms
                 if settings.blend and abs(found["gain"]) * known < settings.slack * node["weight"]:

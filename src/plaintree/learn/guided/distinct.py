@@ -6,15 +6,15 @@ import numpy as np
 
 from plaintree.learn.coded_rows import suits_bins
 from plaintree.learn.units import to_units
-from plaintree.table.hashing import row_hashes
+from plaintree.table.hashing import label_bits, mix, row_hashes
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 
-MANY_ROWS = 50_000
+_MANY_ROWS = 50_000
 _SAMPLE = 2**14
 
 
-def distinct_rows(table: Table) -> Table:
+def distinct_rows(table: Table, workers: Workers | None = None) -> Table:
     """Each distinct row once, as float64, weighing what its copies did.
 
     Rows are told apart and ordered by a 64-bit hash. Should two ever collide, the search would
@@ -23,7 +23,7 @@ def distinct_rows(table: Table) -> Table:
     labels = table.labels
     if table.target.task == "regression":  # Ranks are the same in any unit.
         labels = np.unique(labels, return_inverse=True)[1]
-    n_rows, hashes = len(table), row_hashes(table.matrix, labels)
+    n_rows, hashes = len(table), row_hashes(table.matrix, labels, workers)
     order = hashes.argsort()
     hashes = hashes[order]
     firsts = np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1]])
@@ -41,17 +41,15 @@ def distinct_rows(table: Table) -> Table:
 def rows_to_shape_on(table: Table, workers: Workers) -> tuple[Table, np.ndarray | None]:
     """The distinct rows; and if they are best counted in bins, some rows to place the bins by.
 
-    A large table gets no random draws, so it is not copied unless many of its rows repeat.
+    A large table gets no random draws, so it is not put in order unless rows repeat.
     """
-    if len(table) < MANY_ROWS:
-        return distinct_rows(table), None
+    if len(table) < _MANY_ROWS:
+        return distinct_rows(table, workers), None
     hashes = row_hashes(table.matrix, None, workers)
-    ordered = np.sort(hashes)
-    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
-    if len(distinct) < max(MANY_ROWS, len(table) / 2):
-        table = distinct_rows(table)
+    if not np.diff(np.sort(hashes + mix(label_bits(table.labels)))).all():
+        table = distinct_rows(table, workers)
         hashes = row_hashes(table.matrix, None, workers)
-    if len(table) < MANY_ROWS or not suits_bins(table):
+    if len(table) < _MANY_ROWS or not suits_bins(table):
         return table, None
-    sample = np.flatnonzero(hashes <= distinct[:_SAMPLE][-1])
-    return table, sample[np.unique(hashes[sample], return_index=True)[1]]
+    sample = np.flatnonzero(hashes <= np.partition(hashes, _SAMPLE)[_SAMPLE])
+    return table, sample
