@@ -67,3 +67,8 @@ def subroutine(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """A subroutine so small or so hot that a call would cost more than its work."""
     return numba.njit(function, forceinline=True, **_UNWRAPPED)
+
+
+def section(function: Callable[..., Any]) -> Any:
+    """A long part of one kernel. It is compiled only there, and not also by itself."""
+    return numba.njit(function, inline="always", **_UNWRAPPED)

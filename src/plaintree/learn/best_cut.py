@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from plaintree.kernel import inline
+from plaintree.kernel import inline, section
 from plaintree.learn.records import (
     FLAG_BITS,
     NEW_VALUE,
@@ -22,10 +22,12 @@ from plaintree.learn.tallies import (
     BLANK,
     GINI,
     LEFT,
+    PLUS,
     RIGHT,
     TABLE,
     TOTAL,
     class_term,
+    clear,
     combine,
     from_terms,
     heavy_enough,
@@ -102,7 +104,7 @@ def falls_short(
     return not reached
 
 
-@inline
+@section
 def _allowed_cuts(
     entries: np.ndarray, weights: np.ndarray, known_weight: int, settings: SearchSettings
 ) -> tuple[int, int]:
@@ -122,7 +124,7 @@ def _allowed_cuts(
     return max(first, 1), last
 
 
-@inline
+@section
 def best_cut(
     entries: np.ndarray,
     items: Items,
@@ -141,12 +143,12 @@ def best_cut(
     size, n_blanks = entries.size, entries.size - found["n_known"]
     block = (int(math.sqrt(size)) + 16) & -16
     n_blocks, n_cuts = (size + block - 1) // block, 0
-    combine(counts, TABLE, TOTAL, -1, TOTAL)
+    clear(counts, TABLE)
     for at in range(n_blocks):
         row = TABLE + at + 1
         runs[at] = tally(entries[at * block : (at + 1) * block], items, settings, counts[row])
         n_cuts += runs[at]
-        combine(counts, row, row, 1, row - 1)
+        combine(counts, row, row, PLUS, row - 1)
     total = weight_of(counts, TOTAL)
     first, last = _allowed_cuts(entries, weights, total, settings)
     # Running sums give a score at a cost that ignores the number of classes. Entropy's drift, so

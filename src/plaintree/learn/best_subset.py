@@ -16,6 +16,7 @@ from plaintree.learn.tallies import (
     TRIED,
     X_LOG_X,
     buffers,
+    clear,
     combine,
     heavy_enough,
     split_score,
@@ -90,7 +91,7 @@ def best_subset(
             for run in range(n_runs):
                 keys[run] = counts[TABLE + run, commonest] / weight_of(counts, TABLE + run)
             _sort(order, keys, n_runs)
-        combine(counts, LEFT, TOTAL, -1, TOTAL)
+        clear(counts, LEFT)
         rows, winner = 0, 0
         for step in range(1, 1 << (n_runs - 1) if exhaustive else n_runs):
             if exhaustive:  # In Gray's code, each subset differs from the last by one member.

@@ -41,7 +41,9 @@ def grown_sums(layout: Layout, grower: Grower, units: Units) -> NodeSums:
     weights = grower.totals[: len(layout)] / units.per_weight
     if grower.table.weights is None:
         return NodeSums(weights, weights)
-    return NodeSums(node_sums(layout, grower.table, None, workers=grower.workers)[0].astype(float), weights)
+    return NodeSums(
+        node_sums(layout, grower.table, None, workers=grower.workers)[0].astype(float), weights
+    )
 
 
 def blended_sums(layout: Layout, table: Table, weights: np.ndarray) -> NodeSums:

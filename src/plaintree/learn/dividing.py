@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.kernel import inline, kernel
+from plaintree.kernel import inline, kernel, section
 from plaintree.learn.records import (
     FLAG_BITS,
     MISSING,
@@ -181,7 +181,7 @@ def divide(
         n_nodes += children.size
 
 
-@inline
+@section
 def _deal_in_two(
     own: np.ndarray,
     renamed: np.ndarray,
@@ -224,7 +224,7 @@ def _deal_in_two(
         first, second = first + n_left, second + n_right
 
 
-@inline
+@section
 def _deal_among(
     own: np.ndarray, moves: np.ndarray, out: np.ndarray, children: np.ndarray, cursors: np.ndarray
 ) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from plaintree.kernel import inline, kernel
+from plaintree.kernel import kernel, section
 from plaintree.learn.best_cut import best_cut, falls_short
 from plaintree.learn.best_subset import best_subset
 from plaintree.learn.records import MISSING, NEW_VALUE, Items, LevelArrays, SearchSettings
@@ -12,8 +12,10 @@ from plaintree.learn.tallies import (
     BLANK,
     GINI,
     LEFT,
+    MINUS,
     TABLE,
     TOTAL,
+    clear,
     combine,
     impurity,
     tally,
@@ -24,7 +26,7 @@ from plaintree.learn.tallies import (
 _SMALL_NODE = 256  # In one of up to this many rows, blocks save no time.
 
 
-@inline
+@section
 def _best_category_test(
     entries: np.ndarray,
     items: Items,
@@ -95,7 +97,7 @@ def search(
             while n_known and own[n_known - 1] & MISSING:
                 n_known -= 1
             found["n_known"], tie = n_known, settings.tie * node["weight"]
-            combine(counts, LEFT, TOTAL, -1, TOTAL)
+            clear(counts, LEFT)
             for label in range(counts.shape[1]):
                 counts[TOTAL, label] = totals[open_nodes[at], label]
             if settings.row_units:  # As `ties` in units.py.
@@ -108,7 +110,7 @@ def search(
 
             tally(own[n_known:], items, settings, counts[BLANK])
             if settings.blend:
-                combine(counts, TOTAL, TOTAL, -1, BLANK)
+                combine(counts, TOTAL, TOTAL, MINUS, BLANK)
                 own = own[:n_known]
             before, known = impurity(counts[TOTAL], settings, logs), weight_of(counts, TOTAL)
             if is_category[column]:

@@ -23,7 +23,9 @@ ENTROPY, GINI, MISTAKES, POISSON = range(4)
 
 
 # The first rows of the `counts` buffer. From TABLE on, it has a row per block or per run.
-TOTAL, BLANK, LEFT, RIGHT, TRIED, TABLE = range(6)
+# Numba would compile a function anew for each plain int that it is given.
+TOTAL, BLANK, LEFT, RIGHT, TRIED, TABLE = np.arange(6)
+PLUS, MINUS = np.array([1, -1])
 
 _WHOLE = np.arange(2**16, dtype=float)
 X_LOG_X = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
@@ -101,6 +103,11 @@ def combine(counts: np.ndarray, out: int, first: int, times: int, second: int) -
         return
     for label in range(counts.shape[1]):
         counts[out, label] = counts[first, label] + times * counts[second, label]
+
+
+@inline
+def clear(counts: np.ndarray, row: int) -> None:
+    combine(counts, row, row, MINUS, row)
 
 
 @inline

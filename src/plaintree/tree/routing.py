@@ -8,6 +8,7 @@ Loading Numba takes longer than NumPy needs for a few million rows. So until it 
 much work has come, NumPy takes the steps, and scoring a file starts at once.
 """
 
+import math
 import sys
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from plaintree.tree.layout import BLEND, Layout, ranges, starts_of
 
 CHUNK_ROWS = 32_768  # A chunk's answers stay in the cache, and Ctrl-C is heard between chunks.
 _GROUP = 64  # Rows walk in step, so that the processor overlaps their memory reads.
-_STRIDE = 4  # Steps between looks at who has arrived. A leaf's exits lead to itself.
+_LONGEST_STRIDE = 5  # Steps between looks at who has arrived. A leaf's exits lead to itself.
 _ROWS_WORTH_NUMBA = 4_000_000
 _ENDS = 2**31  # Added to an exit at which the walk ends.
 
@@ -94,8 +95,9 @@ class Router:
         if len(self.layout) == 1:
             return
         if "numba" in sys.modules or _rows_without_numba + len(nodes) > _ROWS_WORTH_NUMBA:
-            walkers = np.empty((3, _GROUP), np.int64)
-            _compiled_walk()(*flat(matrix), rows, nodes, walkers, *self._tests)
+            walkers, depth = np.empty((3, _GROUP), np.int64), len(self.layout.levels) - 1
+            stride = math.ceil(depth / math.ceil(depth / _LONGEST_STRIDE))  # So no step is spare.
+            _compiled_walk()(*flat(matrix), rows, nodes, stride, walkers, *self._tests)
         else:
             _rows_without_numba += len(nodes)
             self._advance_together(matrix, rows, nodes)
@@ -169,6 +171,7 @@ def _walk(
     column_step: int,
     rows: np.ndarray,
     nodes: np.ndarray,
+    stride: int,
     walkers: np.ndarray,
     steps: np.ndarray,
     exits: np.ndarray,
@@ -188,7 +191,7 @@ def _walk(
                 items[at], places[at] = item, nodes[item]
                 starts[at] = (rows[item] if rows.size else entered + at) * row_step
             entered += count
-        for _ in range(_STRIDE):
+        for _ in range(stride):
             for at in range(count):
                 node = np.uint64(places[at] & ~_ENDS)
                 step = steps[node]
