@@ -102,6 +102,74 @@ def estimate(seed):
             print(f"| `fit`, {name} | {full * 1000:,.0f} | {full / bare:.2f}x `--no-estimate` |")
 
 
+def features(seed):
+    """Against plain fitting or scoring of the same rows."""
+    for n_rows in (5_000, 500_000):
+        X, y = customers(seed, n_rows, False)
+        fit = partial(plaintree.TreeClassifier().fit, X, y)
+        tree, editor = fit().tree_, plaintree.Editor(fit(), X, y)
+        plain = seconds(fit)
+        jobs = {
+            "`monotonic_cst`": partial(
+                plaintree.TreeClassifier(monotonic_cst={"debt": 1, "income": -1}).fit, X, y
+            ),
+            "`first`": partial(plaintree.TreeClassifier(first=["kind3", "age"]).fit, X, y),
+            "`max_leaf_nodes=8`": partial(plaintree.TreeClassifier(max_leaf_nodes=8).fit, X, y),
+            "`max_depth=3`": partial(plaintree.TreeClassifier(max_depth=3).fit, X, y),
+            '`objective="probability"`': partial(
+                plaintree.TreeClassifier(objective="probability").fit, X, y
+            ),
+            "`segments`": lambda tree=tree: str(tree.segments()),
+            "`monitor`": partial(plaintree.monitor, tree, X, y),
+            "`steps`": partial(plaintree.steps, tree, X, y),
+            "`Editor`": partial(plaintree.Editor, tree, X, y),
+            "`Editor.candidates`": partial(editor.candidates, 0),
+            "`Editor.split`": lambda editor=editor: (editor.split(0, "age"), editor.undo()),
+        }
+        for name, job in jobs.items():
+            report(f"{name}, {n_rows:,} rows", job, a_plain_fit=plain)
+        with tempfile.TemporaryDirectory() as folder:
+            path, model, out = (os.path.join(folder, name) for name in ("t.csv", "m.json", "o.csv"))
+            pl.from_pandas(X.assign(y=y)).write_csv(path)
+            tree.save(model)
+            predict = partial(run, PLAINTREE, "predict", model, path, "-o", out)
+            jobs = {
+                "predict --reasons 3": partial(predict, "--reasons", "3"),
+                "predict --explain": partial(predict, "--explain"),
+                "monitor": partial(run, PLAINTREE, "monitor", model, path, "--target", "y"),
+            }
+            for name, job in jobs.items():
+                report(f"`plaintree {name}`, {n_rows:,} rows", job, plain_predict=predict)
+
+
+def formats(seed):
+    """`read_table`, against pandas with the same underlying library where there is one."""
+    import pyreadstat
+
+    X, _ = customers(seed, 50_000, False)
+    text = X.astype(dict.fromkeys(X.select_dtypes("category"), str))
+    kinds = {
+        "parquet": (X.to_parquet, pd.read_parquet),
+        "feather": (X.to_feather, pd.read_feather),
+        "jsonl": (
+            partial(X.to_json, orient="records", lines=True),
+            partial(pd.read_json, lines=True),
+        ),
+        "xlsx": (partial(X.to_excel, index=False), partial(pd.read_excel, engine="calamine")),
+        "sav": (partial(pyreadstat.write_sav, text), pd.read_spss),
+        "dta": (partial(X.to_stata, write_index=False), pd.read_stata),
+        "xpt": (partial(pyreadstat.write_xport, text), pyreadstat.read_xport),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for ending, (write, read) in kinds.items():
+            write(path := os.path.join(folder, f"table.{ending}"))
+            report(
+                f"Reading 50,000 rows, .{ending}",
+                partial(plaintree.read_table, path),
+                pandas=partial(read, path),
+            )
+
+
 def cost(*command):
     """Seconds and peak memory. The small parent keeps this process's memory out of the peak."""
     watch = (
@@ -145,4 +213,4 @@ def growth(seed):
 
 
 if __name__ == "__main__":
-    main(__doc__, learner, commands, estimate, growth)
+    main(__doc__, learner, commands, estimate, features, formats, growth)

@@ -30,8 +30,6 @@ from plaintree import (
     CARTClassifier,
     CARTRegressor,
     ID3Classifier,
-    TreeClassifier,
-    TreeRegressor,
 )
 
 SCRIPT = """
@@ -79,7 +77,7 @@ def large(seed):
     import xgboost
     import ydf
 
-    X, y = numbers(seed, 500_000)
+    X, y = numbers(seed, 600_000, 18)
     named = {f"x{at}": column for at, column in enumerate(X.T)} | {"y": y}
     one_tree = {"n_estimators": 1, "max_depth": 8}
     peers = {
@@ -92,23 +90,17 @@ def large(seed):
         ),
     }
     for criterion in ("gini", "entropy"):
-        race("CART 500,000 x 20", X, y, peers=peers, criterion=criterion, max_depth=8)
-        race("CART 500,000 x 20", X, y, criterion=criterion)
+        race("CART 600,000 x 18", X, y, peers=peers, criterion=criterion, max_depth=8)
+        race("CART 600,000 x 18", X, y, criterion=criterion)
     theirs = DecisionTreeClassifier(max_depth=8)
     ours = CARTClassifier(max_depth=8, n_jobs=1)
-    work = "CART 500,000 x 20, gini, depth 8, one thread"
+    work = "CART 600,000 x 18, gini, depth 8, one thread"
     report(work, lambda: ours.fit(X, y), sklearn=lambda: theirs.fit(X, y))
 
 
 def million(seed):
     X, y = numbers(seed, 1_000_000)
-    for depth in (8, None):
-        # scikit-learn casts to float32 first, so one fit of its tree serves both.
-        theirs = seconds(partial(DecisionTreeClassifier(max_depth=depth).fit, X, y))
-        for matrix in (X, X.astype(np.float32)):
-            work = f"CART 1,000,000 x 20 {matrix.dtype}, gini, depth {depth or 'full'}"
-            report(work, partial(CARTClassifier(max_depth=depth).fit, matrix, y), sklearn=theirs)
-    report("Default learner 1,000,000 x 20", lambda: TreeClassifier().fit(X, y), sklearn=theirs)
+    race("CART 1,000,000 x 20 float32", X.astype(np.float32), y, max_depth=8)
     codes = np.digitize(X, [-1.5, 0, 1.5])
     cart = CARTClassifier(categorical=range(20))
     id3 = ID3Classifier()
@@ -119,38 +111,30 @@ def million(seed):
 def regression(seed):
     import lightgbm
 
-    X, y = make_regression(1_000_000, 20, noise=50, random_state=seed)
+    X, y = make_regression(600_000, 18, noise=50, random_state=seed)
     one_tree = lightgbm.LGBMRegressor(n_estimators=1, max_depth=8, num_leaves=256, verbose=-1)
-    for depth, peers in ((8, {"LightGBM": partial(one_tree.fit, X, y)}), (None, {})):
-        ours, theirs = (model(max_depth=depth) for model in (CARTRegressor, DecisionTreeRegressor))
-        tracemalloc.start()
-        ours.fit(X, y)
-        peak = tracemalloc.get_traced_memory()[1] / X.nbytes
-        tracemalloc.stop()
-        work = f"CART 1,000,000 x 20, depth {depth or 'full'}, in {peak:.1f} times the size of X"
-        report(
-            work,
-            partial(ours.fit, X, y),
-            sklearn=(full := seconds(partial(theirs.fit, X, y))),
-            **peers,
-        )
-    report("Default learner 1,000,000 x 20", partial(TreeRegressor().fit, X, y), sklearn=full)
-    counts = np.random.default_rng(seed).poisson(np.exp(y / y.std()))
-    for work, n_rows, target, settings in (
+    few, rng = (X[:120_000, :16].copy(), y[:120_000]), np.random.default_rng(seed)
+    counts = rng.poisson(np.exp(few[1] / y.std()))
+    for work, table, settings in (
+        ("600,000 x 18, depth 8", (X, y), {"max_depth": 8}),
+        ("120,000 x 16, depth full", few, {}),
+        ("120,000 x 16, few values, depth full", (few[0].round().clip(-3, 3), few[1]), {}),
+        ("120,000 x 16, real weights, depth full", (*few, rng.random(len(counts))), {}),
+        ("120,000 x 16, 10% missing, depth full", (with_blanks(seed, few[0]), few[1]), {}),
+        ("120,000 x 16, 20 rows in a leaf", few, {"min_samples_leaf": 20}),
         (
-            "CART 100,000 x 20, Poisson, depth 8",
-            100_000,
-            counts,
+            "120,000 x 16, Poisson, depth 8",
+            (few[0], counts),
             {"criterion": "poisson", "max_depth": 8},
         ),
-        ("CART 100,000 x 20, 20 rows in a leaf", 100_000, y, {"min_samples_leaf": 20}),
-        ("CART 300 x 20", 300, y, {}),
+        ("300 x 18", (X[:300], y[:300]), {}),
     ):
         ours, theirs = (
-            partial(model(**settings).fit, X[:n_rows], target[:n_rows])
+            partial(model(**settings).fit, *table)
             for model in (CARTRegressor, DecisionTreeRegressor)
         )
-        report(work, ours, sklearn=theirs)
+        peers = {"LightGBM": partial(one_tree.fit, X, y)} if table[0] is X else {}
+        report(f"CART regression {work}", ours, sklearn=theirs, **peers)
 
 
 def steering(seed):
@@ -179,14 +163,14 @@ def steering(seed):
 
 
 def shapes(seed):
-    X, y = numbers(seed, 100_000)
+    X, y = numbers(seed, 120_000, 16)
     frame, labels = with_text(seed, 100_000)
     tables = {
-        "CART 100,000 x 20, 12 classes": numbers(seed, 100_000, n_classes=12),
-        "CART 100,000 x 20, real weights": (X, y, np.random.default_rng(seed).random(len(y))),
-        "CART 100,000 x 20, 10% missing": (with_blanks(seed, X), y),
+        "CART 120,000 x 16, 12 classes": numbers(seed, 120_000, 16, n_classes=12),
+        "CART 120,000 x 16, real weights": (X, y, np.random.default_rng(seed).random(len(y))),
+        "CART 120,000 x 16, 10% missing": (with_blanks(seed, X), y),
         "CART 6,000 x 600": numbers(seed, 6_000, 600),
-        "CART 100,000 x 20, few values": (X.round().clip(-3, 3), y),
+        "CART 120,000 x 16, few values": (X.round().clip(-3, 3), y),
         "CART 100,000 x 14 with text": (
             frame,
             labels,
@@ -198,7 +182,6 @@ def shapes(seed):
     for work, table in tables.items():
         race(work, *table, max_depth=8)
         race(work, *table)
-        race(work, *table, criterion="entropy")
 
 
 def predicting(seed):
@@ -206,7 +189,7 @@ def predicting(seed):
     from skl2onnx import to_onnx
 
     X, y = numbers(seed, 700_000)
-    for depth in (8, None):
+    for depth in (10, None):
         ours = CARTClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
         theirs = DecisionTreeClassifier(max_depth=depth).fit(X[:200_000], y[:200_000])
         singles = X[200_000:].astype(np.float32)  # ONNX Runtime is given these either way.

@@ -52,7 +52,7 @@ def test_least_costs(seed):
 def test_a_refit_mends_a_misplaced_threshold():
     X = np.random.default_rng(0).normal(size=(500, 2))
     table, _ = training_table(Examples(X, X[:, 1] > 0.3))
-    losses = Losses(lambda leaves, labels: 1.0 * (leaves - 1 != labels), 1.0, np.array([0.5, 0, 1]))
+    losses = Losses(np.array([[0.5, 0.5], [0, 1], [1, 0]]), np.array([0.5, 0, 1]), 1.0)
     mended = refit(layout_of(cut(1, 0.8), {}, {}), table, losses, 0.0, Workers(1))
     assert (Router(mended).stops(X) - 1 == table.labels).all()
 

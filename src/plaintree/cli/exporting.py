@@ -53,10 +53,12 @@ def export(
     if output is None and (to == "xlsx" or (to in ("onnx", "png") and sys.stdout.isatty())):
         raise InputError(f"{to.upper()} is not text. Add --output FILE.")
     check_outputs({"--output": output}, [model])
+    terminal.progress("Exporting")
     tree = load(model)
     tree = tree if positive is None else tree.with_positive(positive)
     tree = tree if cutoff is None else tree.with_cutoff(cutoff)
     if to == "csv":
+        terminal.clear_progress()
         tree.segments().to_csv(output)
         return
     if to == "xlsx":
@@ -66,6 +68,7 @@ def export(
     if isinstance(content, str):
         content = (content.removesuffix("\n") + "\n").encode(errors="backslashreplace")
     if output is None:
+        terminal.clear_progress()
         sys.stdout.buffer.write(content)
         return
     with replacing(output) as file:

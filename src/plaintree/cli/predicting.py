@@ -1,6 +1,7 @@
 """`plaintree predict`, `evaluate` and `monitor`, a batch of rows at a time."""
 
-from contextlib import suppress
+import sys
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -57,13 +58,14 @@ def predict(given: dict[str, Any]) -> None:
     output = None if given["output"] == "-" else given["output"]
     check_outputs({"--output": output}, [given["model"], *find_files(given["table"])])
     answering = _Answering(load(given["model"]), given, is_parquet(output))
+    on_screen = output is None and sys.stdout.isatty()
     with writing_table(output) as writer:
         rows = _Scorer(answering.tree, given)
         batches = (answering.added(rows, *batch) for batch in rows.file.with_cells())
         for written, answers in ahead(batches):
-            if output is None:
-                terminal.clear_progress()
-            writer.write(written.cells, answers, rows.file.source.from_csv, written.lines)
+            with terminal.progress_hidden() if on_screen else nullcontext():
+                writer.write(written.cells, answers, rows.file.source.from_csv, written.lines)
+    terminal.clear_progress()
     renamed = [name for name in answers.column_names if name.startswith("tree_")]
     clash = [f"Added {', '.join(renamed)}, since the usual names are taken."] if renamed else []
     terminal.note([*rows.notes(), *clash, *writer.notes])

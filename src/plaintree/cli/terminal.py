@@ -4,36 +4,74 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Event, RLock, Thread
 
-_progress_line = ""
+_TICK = 1.0  # Seconds.
+
+
+class _ProgressLine:
+    """One line on a terminal, which the next output replaces. Any thread may change it."""
+
+    def __init__(self) -> None:
+        self.lock, self.stage, self._shown, self._since = RLock(), "", "", 0.0
+
+    def set(self, stage: str) -> None:
+        with self.lock:
+            self.stage, self._since = stage, time.monotonic()
+            self.draw()
+
+    def draw(self) -> None:
+        """A stage that cannot say how far it is shows its seconds, so that it is seen to live."""
+        with self.lock:
+            seconds = int((time.monotonic() - self._since) / _TICK)
+            line = self.stage + f" ({seconds} s)" * bool(self.stage and seconds)
+            line = line[: shutil.get_terminal_size().columns - 1] if line else ""
+            if line != self._shown:
+                _write_aside(f"\r{line.ljust(len(self._shown))}" + ("" if line else "\r"))
+                self._shown = line
+
+
+_line = _ProgressLine()
 
 
 def progress(stage: str, share: float | None = None) -> None:
-    """Show what is being done, on one line that the next output replaces."""
+    """Show what is being done."""
     if sys.stderr.isatty():
-        line = f"{stage}..." if share is None else f"{stage}... {share:.0%}"
-        _show_progress(line[: shutil.get_terminal_size().columns - 1])
+        _line.set(f"{stage}..." if share is None else f"{stage}... {share:.0%}")
 
 
 @contextmanager
 def progress_shown() -> Iterator[None]:
+    done = Event()
+
+    def tick() -> None:
+        while not done.wait(_TICK):
+            _line.draw()
+
+    if sys.stderr.isatty():
+        Thread(target=tick, daemon=True).start()
     try:
         yield
     finally:
+        done.set()
         clear_progress()
 
 
 def clear_progress() -> None:
-    _show_progress("")
+    _line.set("")
 
 
-def _show_progress(line: str) -> None:
-    global _progress_line
-    if line != _progress_line:
-        _write_aside(f"\r{line.ljust(len(_progress_line))}" + ("" if line else "\r"))
-        _progress_line = line
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    """For writing to the terminal while work goes on."""
+    with _line.lock:
+        stage = _line.stage
+        clear_progress()
+        yield
+        _line.set(stage)
 
 
 def _write_aside(text: str) -> None:
@@ -50,10 +88,8 @@ def show(text: str) -> None:
 
 def tell(line: str) -> None:
     """One line on standard error. Users' text in it cannot act on the terminal."""
-    stage = _progress_line
-    clear_progress()
-    _write_aside("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n")
-    _show_progress(stage)
+    with progress_hidden():
+        _write_aside("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n")
 
 
 def note(notes: Iterable[str]) -> None:

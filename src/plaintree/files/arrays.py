@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,16 @@ Mask = NDArray[np.bool_]
 
 
 def texts(values: Iterable[str | None]) -> pa.Array:
-    values = list(values)
-    encoded = [value.encode(errors="replace") if value else b"" for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    valid = _bits(np.array([value is not None for value in values], dtype=bool))
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(values), buffers).cast(pa.string())
+    cells: list[Any] = list(values)
+    valid = None
+    if None in cells:
+        valid = _bits(np.array([cell is not None for cell in cells], dtype=bool))
+        cells = [cell or "" for cell in cells]
+    joined = "".join(cells)
+    pieces = cells if joined.isascii() else (cell.encode(errors="replace") for cell in cells)
+    offsets = np.fromiter(accumulate(map(len, pieces), initial=0), np.int64, len(cells) + 1)
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
+    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers).cast(pa.string())
 
 
 def text(value: str | None) -> pa.Scalar:

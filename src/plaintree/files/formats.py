@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -70,6 +71,8 @@ def _ordinary(table: pa.Table) -> pa.Table:
 class _Fraction(str):
     """A JSON number as it was written, told apart from a string that looks like one."""
 
+    __slots__ = ()
+
 
 class JsonLines(LoadedPart):
     def __init__(self, file: File, options: ReadOptions) -> None:
@@ -77,31 +80,21 @@ class JsonLines(LoadedPart):
         self.encoding, self.encoding_is_guessed = choose_encoding(file, options, self.notes)
         with file.text(self.encoding) as stream:
             document = stream.read().removeprefix("\ufeff")
-        columns: dict[str, list[str | None]] = {}
-        lines: list[int] = []
-        for line, record in self._records(document):
+        found = list(self._records(document))
+        self.lines, records = [line for line, _ in found], [record for _, record in found]
+        for line, record in found:
             if not isinstance(record, dict):
                 raise InputError(
                     f"In {file.name}, line {line} is not an object. "
                     'Write each row like {"age": 30, "city": "Oslo"}.'
                 )
-            for name, cell in _flatten(record):
-                if (column := columns.get(name)) is None:
-                    column = columns[name] = []
-                    check_size(columns=len(columns))
-                if len(column) != len(lines):
-                    column += [None] * (len(lines) - len(column))
-                    del column[len(lines) :]
-                column.append(cell)
-            lines.append(line)
-        if not columns:
+        if not (columns := _columns_of(records)):
             raise InputError(f"{file.name} is empty. Give one JSON object for each row.")
-        self.header, self.lines = list(columns), lines
+        self.header = list(columns)
         self.pointed = {
             at for at, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
         }
-        padded = [texts(cells + [None] * (len(lines) - len(cells))) for cells in columns.values()]
-        self.table = pa.Table.from_arrays(padded, self.header)
+        self.table = pa.Table.from_arrays(list(map(texts, columns.values())), self.header)
 
     def _records(self, document: str) -> Iterator[tuple[int, Any]]:
         """Each object with its line. An array of objects will do too. Numbers stay as written."""
@@ -133,14 +126,33 @@ class JsonLines(LoadedPart):
         return record
 
 
-def _flatten(record: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
-    """A nested object's fields become columns such as "address.city"."""
-    pending = [("", record)]
-    for prefix, fields in pending:
-        for name, cell in fields.items():
-            if cell is None or isinstance(cell, str):
-                yield prefix + name, cell or None
-            elif isinstance(cell, dict):
-                pending.append((f"{prefix}{name}.", cell))
-            else:
-                yield prefix + name, json.dumps(cell, ensure_ascii=False)
+def _columns_of(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
+    """A nested object's fields become columns such as "address.city", after the others."""
+    columns: dict[str, list[str | None]] = {}
+    waiting = [("", records)]
+    for prefix, objects in waiting:
+        names = dict.fromkeys(chain.from_iterable(objects))
+        check_size(columns=len(columns) + len(names))
+        for name in names:
+            cells = [one.get(name) for one in objects]
+            kinds = set(map(type, cells))
+            if dict in kinds:
+                inner = [cell if type(cell) is dict else {} for cell in cells]
+                waiting.append((f"{prefix}{name}.", inner))
+                if all(type(one.get(name, {})) is dict for one in objects):
+                    continue
+            if kinds - {str, _Fraction, type(None)} or "" in cells:
+                cells = list(map(_as_text, cells))
+            earlier = columns.get(prefix + name)
+            columns[prefix + name] = list(map(_either, cells, earlier)) if earlier else cells
+    return columns
+
+
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, list | bool):
+        return json.dumps(cell, ensure_ascii=False)
+    return cell if isinstance(cell, str) and cell else None
+
+
+def _either(one: str | None, other: str | None) -> str | None:
+    return one or other

@@ -4,10 +4,12 @@ import io
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from plaintree.errors import InputError
-from plaintree.files.arrays import texts
+from plaintree.files.arrays import among, only, texts, to_numpy
+from plaintree.files.numbers import EXACT
 from plaintree.files.options import ReadOptions
 from plaintree.files.parts import File, LoadedPart, check_size
 from plaintree.schema import Column
@@ -74,14 +76,9 @@ class Statistics(LoadedPart):
         return bool(held) and (not unlabelled or (is_nominal and 2 * unlabelled < len(held)))
 
     def _column(self, name: str, by_label: bool) -> pa.Array:
-        cells = [None if is_missing(cell) or cell == "" else cell for cell in self._cells[name]]
         if not by_label:
-            whole = all(
-                type(cell) is float and cell % 1 == 0 and abs(cell) < 2**53
-                for cell in cells
-                if cell is not None
-            )
-            return pa.array(cells).cast(pa.int64()) if whole else pa.array(cells)
+            return _as_stored(self._cells[name])
+        cells = [None if is_missing(cell) or cell == "" else cell for cell in self._cells[name]]
         labels = self._about.variable_value_labels[name]
         codes: list[Any] = sorted(
             {*labels, *cells} - {None}, key=lambda code: (isinstance(code, str), code)
@@ -96,3 +93,15 @@ class Statistics(LoadedPart):
         )
         ordinal = self._about.variable_measure.get(name) == "ordinal"
         return pa.DictionaryArray.from_arrays(places, texts(levels), ordered=ordinal)
+
+
+def _as_stored(cells: list[Any]) -> pa.Array:
+    """These formats keep whole numbers as floats, and a blank as empty text or NaN."""
+    column = pa.array(cells, from_pandas=True)
+    if pa.types.is_string(column.type):
+        return only(column, ~among(column, [""]))
+    if pa.types.is_floating(column.type):
+        numbers = to_numpy(column, np.float64)
+        if ((np.floor(numbers) == numbers) & (abs(numbers) < EXACT)).all():
+            return column.cast(pa.int64())
+    return column

@@ -42,6 +42,7 @@ def fit(
         job.progress("Learning", None)
         tree = with_column_facts(rows.fit(), rows)
         if held:
+            job.progress("Working out the steps", None)
             rows.contents.steps = repr(steps_of(held.learner, held.table, tree))
         tree = replace(tree, findings=rows.findings(tree, test))
     if job.cutoff is not None:

@@ -67,7 +67,10 @@ class InMemory:
         if self.job.estimate:
             batches = None if test is None else list(test)
             found = estimate_and_sizes(*fitted, self.groups, batches, self.job.progress)
-        return replace(found, runners_up=runners_up(*fitted)) if self.job.runners_up else found
+        if not self.job.runners_up:
+            return found
+        self.job.progress("Finding each test's runner-up", None)
+        return replace(found, runners_up=runners_up(*fitted))
 
 
 def _count(table: Table) -> tuple[list[int], list[int]]:

@@ -28,6 +28,14 @@ from plaintree.tree.outcomes import Objective, Outcomes
 FOREST_SLACK = 1.5  # A forest that errs this many times as much as a plain tree is no guide.
 _NOISY = 0.15  # A table is noisy if this share of the mistakes made with no tree will remain.
 LEAST_ROWS = 3  # In a leaf, where there is noise and they are a small part of the table.
+_ROWS_FOR_FULL_TRIALS = 3_000
+
+
+def is_quick_trial(table: Table, sizes: Sequence[int]) -> bool:
+    """Only an estimate asks for several sizes. On a larger table it saves time with a smaller
+    forest and fewer refits. Both make its trees a little worse, so the estimate errs low.
+    """
+    return bool(sizes) and table.row_weights().sum() > _ROWS_FOR_FULL_TRIALS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +81,10 @@ class Auto(Guided, Classifying):
 
     def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
         """The sizes share the forest and the growing."""
+        quick = is_quick_trial(table, sizes)
         with self.workers(200 * table.matrix.size) as workers:
-            shared = _SharedWork(self, table, workers, is_trial=bool(sizes))
-            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes)))
+            shared = _SharedWork(self, table, workers, quick)
+            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes, quick)))
 
     def counted(self, layout: Layout, table: Table) -> Tree:
         weight = table.with_weights_as_rows()[1]
@@ -102,7 +111,7 @@ class Auto(Guided, Classifying):
 
 
 class _SharedWork:
-    def __init__(self, learner: Auto, table: Table, workers: Workers, is_trial: bool) -> None:
+    def __init__(self, learner: Auto, table: Table, workers: Workers, quick: bool) -> None:
         counted = np.sign(learner.class_factors(table.target, table.class_totals()))
         table, self.row_weight = table.weighted_by_class(counted).with_weights_as_rows()
         real, self.columns, self.pools, coded = real_rows(table, workers)
@@ -112,7 +121,7 @@ class _SharedWork:
         self.shaper = plain = ClassShaper(
             Guide(real, real, coded=coded), goal_for(1.0), limits, workers
         )
-        advice = forest_advice(real, learner.generator(), workers, is_trial, plain.is_shallow)
+        advice = forest_advice(real, learner.generator(), workers, quick, plain.is_shallow)
         errors = plain.goal.errors_of(advice.forecasts, real) if advice else np.inf
         with_no_tree = plain.goal.errors(totals[None] * plain.goal.emphasis)[0]
         is_noisy = min(errors, plain.expected_errors) > _NOISY * with_no_tree

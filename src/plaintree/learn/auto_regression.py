@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plaintree.learn.auto import FOREST_SLACK, LEAST_ROWS, Guided
+from plaintree.learn.auto import FOREST_SLACK, LEAST_ROWS, Guided, is_quick_trial
 from plaintree.learn.coded_rows import CodedRows
 from plaintree.learn.guided.mean_shaping import (
     MeanShaper,
@@ -43,16 +43,17 @@ class AutoRegression(Guided):
         return NumericTarget()
 
     def free_trees(self, table: Table, sizes: Sequence[int]) -> list[Tree]:
+        quick = is_quick_trial(table, sizes)
         with self.workers(200 * table.matrix.size) as workers:
-            shared = _SharedRegression(self, table, workers, is_trial=bool(sizes))
-            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes)))
+            shared = _SharedRegression(self, table, workers, quick)
+            return list(map(shared.tree, shared.shaper.layouts(self.max_leaf_nodes, sizes, quick)))
 
 
 class _SharedRegression:
     """Tests are found with huge values cut down. What is cut off is shared out at the end."""
 
     def __init__(
-        self, learner: AutoRegression, table: Table, workers: Workers, is_trial: bool
+        self, learner: AutoRegression, table: Table, workers: Workers, quick: bool
     ) -> None:
         self.learner, self.given, self.table = learner, table, table.with_weights_as_rows()[0]
         real, self.columns, self.pools, coded = real_rows(self.table, workers)
@@ -65,7 +66,7 @@ class _SharedRegression:
         self.real, self.excess = real, real.labels - cut
         standard, self.std = _standardised(replace(real, labels=cut))
         self.shaper = plain = MeanShaper(Guide(standard, standard, coded=coded), limits, workers)
-        if advice := forest_advice(standard, learner.generator(), workers, is_trial):
+        if advice := forest_advice(standard, learner.generator(), workers, quick):
             errors = float((weights * (standard.labels - advice.forecasts) ** 2).sum())
             if errors <= FOREST_SLACK * plain.expected_errors:
                 guide = Guide(standard, advice.rows, advice.real_share, errors, is_noisy=True)

@@ -98,28 +98,30 @@ class Shaper(ABC):
     def _expected_errors(self, draft: Draft) -> np.ndarray:
         """Per node, those that it would make on new rows if it were a leaf."""
 
-    def layouts(self, max_leaves: int | None, other_sizes: Sequence[int]) -> list[Layout]:
-        """The best tree within the limit; with none, of the size that is worth its reading.
-
-        Trees of the other sizes follow. To be quick, they are only pruned from the trees at hand,
-        with no refits of their own, so asking for such a size tends to give a slightly better one.
+    def layouts(
+        self, max_leaves: int | None, other_sizes: Sequence[int], quick: bool
+    ) -> list[Layout]:
+        """The best tree within the limit, or else of the size that is worth its reading; and then
+        those of the other sizes. If `quick`, the others are only pruned from the trees at hand.
         """
         if max_leaves is None and not self.is_shallow:
             draft = self._freely_sized()
-            found = [self._pruned_by_real_rows(self._sized(draft, None)[0], True)]
+            own = self._pruned_by_real_rows(self._sized(draft, None)[0], True)
         else:
             draft = self._within(
                 max_leaves or len(self.table)
             )  # A limit on depth keeps it readable.
-            found = [self._pruned_by_real_rows(draft, False)]
-        if other_sizes:
+            own = self._pruned_by_real_rows(draft, False)
+        others = map(self._within, other_sizes)
+        if quick:
             options = [
                 self._subtrees(one, max(other_sizes)) for one in (*self._thinned_starts, draft)
             ]
-            for size in other_sizes:
-                best = min((self._best_subtree(*one, size)[0] for one in options), key=self._loss)
-                found.append(self._pruned_by_real_rows(best, False))
-        return found
+            others = map(partial(self._best_among, options), other_sizes)
+        return [own, *(self._pruned_by_real_rows(one, False) for one in others)]
+
+    def _best_among(self, options: list[tuple[Draft, Subtrees]], max_leaves: int) -> Draft:
+        return min((self._best_subtree(*one, max_leaves)[0] for one in options), key=self._loss)
 
     def _freely_sized(self) -> Draft:
         draft = next(self._starts())

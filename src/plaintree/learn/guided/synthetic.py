@@ -19,8 +19,7 @@ from plaintree.threads import Workers
 _ROWS = 10_000  # Synthetic rows, for a table of up to _WIDTH columns.
 _WIDTH = 20
 _MOST_CELLS = 20_000_000
-_TREES, _FEWEST_TREES = 128, 32
-_ROWS_IN_A_TRIAL = 100_000  # Rows times trees.
+_TREES, _QUICK_TREES = 128, 24
 _BAG = 0.7  # The share of the rows that each tree learns from.
 _EVIDENCE = 4.5  # Nats by which the forest must beat knowing nothing. Chance seldom does.
 _NEIGHBOURHOODS = 8  # Trees whose order of rows says which are alike...
@@ -48,20 +47,15 @@ def forest_advice(
     real: Table,
     rng: np.random.Generator,
     workers: Workers,
-    is_trial: bool = False,
+    quick: bool = False,
     is_shallow: bool = False,
 ) -> Advice | None:
-    """None for a large table, or if the forest has learned next to nothing.
-
-    A trial, which only serves to estimate the accuracy, gets fewer trees where they are slow.
-    """
+    """None for a large table, or if the forest has learned next to nothing."""
     n_real, n_made = len(real), _rows_to_make(real)
     if not n_made:
         return None
     real.check_room(n_real + n_made, "rows for the forest to label", "CART needs less.")
-    n_trees = (
-        int(np.clip(_ROWS_IN_A_TRIAL // n_real, _FEWEST_TREES, _TREES)) if is_trial else _TREES
-    )
+    n_trees = _QUICK_TREES if quick else _TREES
     sources, vote = _made_rows(real, n_made, n_trees, rng, workers)
     real_share = max(_REAL_IF_SHALLOW if is_shallow else _REAL, n_real / (n_real + n_made))
     made_weight = (1 - real_share) * real.row_weights().sum() / n_made
