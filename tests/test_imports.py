@@ -11,7 +11,7 @@ import plaintree
 
 PACKAGE = Path(plaintree.__file__).parent
 LAYERS = [
-    ["errors", "atomic", "kernel", "typeset", "values", "letter_case"],
+    ["errors", "atomic", "kernel", "typeset", "values", "letter_case", "progress"],
     ["limits", "schema", "threads"],
     ["files"],
     ["table"],

@@ -1,12 +1,21 @@
 """Learn one decision tree that a person can read, check and deploy.
 
+    import plaintree
+
+    tree = plaintree.assess(plaintree.TreeClassifier(), "loans.csv", "repaid")
+    print(tree, tree.findings)
+    tree.save("model.json")
+
+`TreeClassifier` and `TreeRegressor` need no tuning. `assess` fits one and measures it, and gives a
+`Tree`, which predicts, explains, draws and exports itself.
+
 Names are imported on first use, so that opening a saved tree loads neither Numba nor scikit-learn.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from plaintree.assessing import assess, evaluate, size_table

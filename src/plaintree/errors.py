@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Input that plaintree cannot use. The message names the cause and the remedy."""
 
 
+class AmbiguityError(InputError):
+    """Text that can be read in more than one way, such as the date 01/02/2024."""
+
+
 class CellTypeError(InputError, TypeError):
     """A cell that is no single value. scikit-learn's conventions ask for a TypeError."""
 
@@ -28,3 +32,7 @@ def listed(values: Iterable[object], most: int = 4) -> str:
     shown = [repr(value[:40] if isinstance(value, str) else value) for value in values]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def how_to_add(extra: str) -> str:
+    return f'In your clone of plaintree, run: pip install ".[{extra}]"'

@@ -15,6 +15,7 @@ from zlib import crc32
 import numba
 from numba.core.caching import FunctionCache
 
+# `_nrt` is not a public option. tests/learn/test_compiling.py fails if it stops having its effect.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _UNWRAPPED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 

@@ -35,7 +35,8 @@ def same_word(spellings: Collection[str], column: Collection[str] = ()) -> bool:
 
 
 def _is_word(word: str) -> bool:
-    if len(word) < 3 or not word.isalpha() or re.fullmatch(r"(?:(.)\1+)+", word):  # Not AaBb.
+    # Doubled letters, as in the genotype AaBb, make a code and not a word.
+    if len(word) < 3 or not word.isalpha() or re.fullmatch(r"(?:(.)\1+)+", word):
         return False
     return not word.isascii() or bool(re.search("[aeiouy]", word))
 

@@ -8,22 +8,42 @@ from typing import Any
 from plaintree.errors import InputError, no_such_column
 from plaintree.judge.drift import Drift
 from plaintree.judge.drift_card import DriftCard
+from plaintree.progress import Progress, unreported
 from plaintree.table.frames import as_frame
 from plaintree.table.roles import checked_weights
 from plaintree.tree.model import Tree, tree_in
 
 
 def monitor(tree: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Drift:
-    """How the rows of `X` fall among the rules, against training; with `y`, also how they end.
+    """Compare a later table with a tree's training rows, rule by rule.
 
-    `X` may be a path, which is streamed. `y` and `sample_weight` are then names of columns, and
-    by default the labels are used if the file has the column that was the target.
+    Parameters
+    ----------
+    tree : Tree or fitted estimator
+    X : table or path
+        A file is streamed, and its labels are used if it has the column that was the target.
+    y, sample_weight : column or str, optional
+        With true answers, each rule's rate or mean is compared too. For a path, give names.
+
+    Returns
+    -------
+    Drift
+        Print it, or read `ok`, `alerts`, `psi` and `moved`.
+
+    Examples
+    --------
+    >>> import plaintree
+    >>> loans = plaintree.read_table("examples/loans.csv")
+    >>> X, y = loans.drop_columns("repaid"), loans["repaid"]
+    >>> tree = plaintree.CARTClassifier(max_depth=2).fit(X, y).tree_
+    >>> plaintree.monitor(tree, X, y).ok
+    True
     """
     tree = tree_in(tree, "monitor")
     if isinstance(X, str | os.PathLike):
         if not (isinstance(y, str | None) and isinstance(sample_weight, str | None)):
             raise InputError("Where X is a path, y and sample_weight must be names of columns.")
-        drift, notes = monitor_file(tree, os.fspath(X), y, sample_weight, {}, lambda *_: None)
+        drift, notes = monitor_file(tree, os.fspath(X), y, sample_weight, {}, unreported)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return drift
@@ -42,9 +62,9 @@ def monitor_file(
     target: str | None,
     weight: str | None,
     reading: dict[str, Any],
-    progress: Any,
+    progress: Progress,
 ) -> tuple[Drift, list[str]]:
-    """With the notes on how the file was read."""
+    """Monitor a file, a batch at a time. Also gives the notes on how it was read."""
     from plaintree.files.options import ReadOptions
     from plaintree.table.scored_file import ScoredFile
 

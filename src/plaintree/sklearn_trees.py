@@ -16,9 +16,21 @@ from plaintree.tree.outcomes import Outcomes
 
 
 def from_sklearn(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Tree:
-    """From a `DecisionTreeClassifier` or `DecisionTreeRegressor`, or one tree of a forest.
+    """A fitted scikit-learn tree as a `Tree`, with the same answers.
 
-    scikit-learn does not keep every figure that a Tree shows. Give its training rows to have them.
+    Parameters
+    ----------
+    model : DecisionTreeClassifier or DecisionTreeRegressor
+        Or one tree of a forest.
+    X, y, sample_weight : optional
+        Its training rows. scikit-learn does not keep every figure that a `Tree` shows.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> theirs = DecisionTreeClassifier().fit([[1], [2], [8], [9]], ["a", "a", "b", "b"])
+    >>> from_sklearn(theirs).predict([[3], [7]]).tolist()
+    ['a', 'b']
     """
     theirs: Any = getattr(model, "tree_", None)
     if not hasattr(theirs, "children_left"):
@@ -53,11 +65,9 @@ def from_sklearn(model: Any, X: Any = None, y: Any = None, sample_weight: Any = 
 
 
 def _layout(theirs: Any) -> tuple[Layout, np.ndarray]:
-    """And scikit-learn's number for each node."""
-    children, levels = (
-        np.stack([theirs.children_left, theirs.children_right], 1),
-        [np.zeros(1, int)],
-    )
+    """Its tests as a layout, and scikit-learn's own number for each node of that."""
+    children = np.stack([theirs.children_left, theirs.children_right], 1)
+    levels = [np.zeros(1, int)]
     while len(levels[-1]):
         below = children[levels[-1]].ravel()
         levels.append(below[below >= 0])
@@ -109,15 +119,11 @@ def _outcomes(model: Any, layout: Layout, order: np.ndarray) -> Outcomes:
 
 def _means(model: Any, layout: Layout, order: np.ndarray) -> Means:
     theirs, unknown = model.tree_, np.full(len(order), np.nan)
-    values, is_squared = (
-        theirs.value[order, 0, 0],
-        model.criterion in ("squared_error", "friedman_mse"),
-    )
+    values = theirs.value[order, 0, 0]
+    is_squared = model.criterion in ("squared_error", "friedman_mse")
     std = np.sqrt(theirs.impurity[order].clip(0)) if is_squared else unknown
-    counts, weights = (
-        theirs.n_node_samples[order, None],
-        theirs.weighted_n_node_samples[order, None],
-    )
+    counts = theirs.n_node_samples[order, None]
+    weights = theirs.weighted_n_node_samples[order, None]
     return Means(counts.astype(float), weights, values, values, std, unknown, unknown)
 
 

@@ -86,7 +86,8 @@ def as_category(cell: Any) -> Any:
         return as_category(cell.item())
     if hasattr(cell, "__float__"):
         return float(cell)
-    if isinstance(cell, list | tuple | dict | set) or " at 0x" in str(cell):  # Only an address.
+    # An object that prints as its address has no value to match.
+    if isinstance(cell, list | tuple | dict | set) or " at 0x" in str(cell):
         raise TypeError(f"a cell holds a {type(cell).__name__}")
     return str(cell)
 

@@ -1,4 +1,4 @@
-"""Growing by bins, against the exact grower. These also run with the JIT off, to check bounds."""
+"""Growing by bins, against the exact grower. CI runs these with bounds checks too."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The kernels against naive references. These also run with the JIT off, which checks bounds."""
+"""The kernels against naive references. CI runs these with bounds checks too."""
 
 import numpy as np
 import pytest

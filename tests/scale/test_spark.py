@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import pickle
 import shutil
 import sys
 from dataclasses import replace
@@ -274,3 +275,11 @@ def test_a_regression_tree_scores_a_frame_and_runs_as_sql(spark):
         assert_agrees(tree, rows, sql_answers(tree, scored.orderBy("x").collect(), 3))
     found = tree.predict(frame, default=None).orderBy("x").collect()
     assert [row.prediction for row in found] == [None, *tree.predict(rows[1:])]
+
+
+def test_pickles_cross_from_a_frame_to_an_rdd_by_sparks_private_route(spark):
+    from plaintree.scale.spark import _unpickled
+
+    things = [bytes(range(256)), {"é": None}, 1.5]
+    frame = spark.createDataFrame([(pickle.dumps(thing),) for thing in things], "block binary")
+    assert _unpickled(frame).collect() == things

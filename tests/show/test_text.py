@@ -14,7 +14,8 @@ from shared_data import load_set, shared
 import plaintree
 from plaintree.schema import Column
 from plaintree.show.reasons import Explainer
-from plaintree.tree.class_estimate import Estimate, estimate_text
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.class_wording import estimate_text
 from plaintree.tree.findings import Size, sizes_text
 from plaintree.tree.layout import BLEND
 

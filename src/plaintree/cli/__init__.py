@@ -65,8 +65,10 @@ class _Absent:
 
 def _prepare_process() -> None:
     for name in ("stdin", "stdout", "stderr"):
-        if getattr(sys, name) is None:  # It was closed. A later file must not take its number.
+        # A stream was closed, and a file opened later must not take its number.
+        if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin at the start.
     sys.meta_path.insert(0, _Absent())
     # Most of a small job is importing, and the collector would search those objects in vain.
     gc.set_threshold(100_000)

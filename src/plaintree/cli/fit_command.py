@@ -33,7 +33,8 @@ def fit(given: Given) -> None:
         recall=given["recall"],
         steps=given["steps"],
         test_reading={"sheet": None} if len(endings) > 1 else {},
-        runners_up=bool(given["save"] or given["report"]),  # Only the report shows them.
+        # Only a report shows runners-up, but one can be made from a saved tree.
+        runners_up=bool(given["save"] or given["report"]),
     )
     with terminal.compiling_announced():
         tree, contents = fitting.fit(learner, given["table"], roles, job)

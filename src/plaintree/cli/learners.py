@@ -71,7 +71,7 @@ def _learner_from(given: dict[str, Any], task: str) -> Learner:
             raise InputError(f"--{name} is only for classification.")
     settings = {name: given[name] for name in _PARAMETERS if given.get(name) not in (None, ())}
     settings |= _steering(given)
-    if algorithm == "cart":  # As in Python, it takes a seed and has no use for it.
+    if algorithm == "cart":  # CART accepts a seed, as it does in Python, and ignores it.
         settings.pop("random_state", None)
     for name in settings:
         if not _takes(task, algorithm, name):

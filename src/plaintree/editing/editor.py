@@ -13,8 +13,9 @@ import numpy as np
 from plaintree.assessing import evaluate
 from plaintree.editing.candidate_list import Candidates
 from plaintree.editing.placing import placed
-from plaintree.errors import InputError, no_such_column
+from plaintree.errors import InputError, how_to_add, no_such_column
 from plaintree.fitting import as_given, with_column_facts
+from plaintree.judge.estimate import TEST_TABLE
 from plaintree.learn.candidates import NodeRows
 from plaintree.learn.guided.settle import without_thin_tests
 from plaintree.learn.learner import is_count
@@ -22,6 +23,7 @@ from plaintree.learn.monotone import made_monotone, monotone_values
 from plaintree.learn.steered import Steered
 from plaintree.show.text import to_text
 from plaintree.table.numeric_target import LARGEST_TARGET
+from plaintree.table.roles import checked_test
 from plaintree.tree.findings import Findings
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Router
@@ -38,18 +40,37 @@ class _State(NamedTuple):
 
 
 class Editor:
-    """A tree being shaped by hand, starting from the model's.
+    """A tree being shaped by hand. After every edit, all its figures come from the rows again.
 
-    `model` is a Tree, or a default or CART estimator. With `test=(X, y)`, each step is scored on
-    those rows. Nodes go by their `index` in the current `tree`; `print(editor)` shows them. An edit
-    that is refused changes nothing.
+    Nodes go by their `index` in the current `tree`, which `print(editor)` shows. An edit that is
+    refused changes nothing.
+
+    Parameters
+    ----------
+    model : Tree, or a default or CART estimator
+        The tree to start from.
+    X, y, sample_weight
+        The rows, as for `fit`.
+    test : tuple, optional
+        `(X, y)`, on which each step is scored.
+
+    Examples
+    --------
+    >>> import plaintree
+    >>> loans = plaintree.read_table("examples/loans.csv")
+    >>> X, y = loans.drop_columns("repaid"), loans["repaid"]
+    >>> tree = plaintree.CARTClassifier(max_depth=2).fit(X, y).tree_
+    >>> editor = plaintree.Editor(tree, X, y)
+    >>> editor.split(0, "age", 25).root.column
+    'age'
+    >>> editor.undo() == tree
+    True
     """
 
     def __init__(
         self, model: Any, X: Any, y: Any, sample_weight: Any = None, *, test: Any = None
     ) -> None:
-        if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
-            raise InputError("test must be (X, y) or (X, y, sample_weight).")
+        self._test = checked_test(test)
         given, self._rows, tree = placed(model, X, y, sample_weight, "Editor")
         if not isinstance(learner := self._rows.learner, Steered):
             raise InputError(
@@ -58,12 +79,13 @@ class Editor:
             )
         table = learner.counted_rows(self._rows.table)
         self._table = replace(table, matrix=np.asfortranarray(table.matrix))
-        self._learner, self._test, self._cutoff = learner, tuple(test or ()), given.cutoff
+        self._learner, self._cutoff = learner, given.cutoff
         self._watchers: list[Callable[[], None]] = []
         self._states = [self._first_state(given, replace(tree, columns=table.columns))]
 
     @property
     def tree(self) -> Tree:
+        """The tree as it now is."""
         return self._states[-1].shown
 
     @property
@@ -146,24 +168,26 @@ class Editor:
         return self._push(tree, answers, _call("label", node, prediction))
 
     def undo(self) -> Tree:
+        """Take back the last edit."""
         if len(self._states) == 1:
             raise InputError("There is no edit to undo.")
         self._states.pop()
         return self._changed()
 
     def watch(self, on_change: Callable[[], None]) -> None:
+        """Call a function after every edit."""
         self._watchers.append(on_change)
 
     def __repr__(self) -> str:
         estimate = self.tree.findings.estimate
-        score = repr(estimate).partition("\n")[0] if estimate else ""
+        score = str(estimate.measures()[0]) if estimate else ""
         return "\n\n".join(filter(None, [to_text(self.tree, by_node=True), score]))
 
     @cached_property
     def widget(self) -> Any:
         """For a notebook. It needs the extra `plaintree[notebook]`."""
         if not find_spec("anywidget"):
-            raise InputError("The widget needs anywidget: pip install 'plaintree[notebook]'.")
+            raise InputError(f"The widget needs anywidget. {how_to_add('notebook')}")
         from plaintree.editing.widget import EditorWidget
 
         return EditorWidget(self)
@@ -182,7 +206,8 @@ class Editor:
 
     def _rows_at(self, node: int) -> np.ndarray:
         layout = self._states[-1].own.layout
-        above = layout.pruned(layout.depths < layout.depths[node])[0]  # It has the same numbers.
+        # Cutting off the deeper levels leaves the other nodes' numbers as they are.
+        above = layout.pruned(layout.depths < layout.depths[node])[0]
         return np.flatnonzero(Router(above).stops(self._table.matrix) == node)
 
     def _first_state(self, given: Tree, tree: Tree) -> _State:
@@ -228,9 +253,10 @@ class Editor:
         return _State(tree, self._scored(shown) if self._test else shown, call)
 
     def _scored(self, tree: Tree) -> Tree:
-        X, *others = self._test
+        assert self._test is not None
+        X, *others, _ = self._test
         estimate = evaluate(tree, X, *(X[one] if isinstance(one, str) else one for one in others))
-        estimate = replace(estimate, method="a separate test table")
+        estimate = replace(estimate, method=TEST_TABLE)
         return replace(tree, findings=Findings(estimate).with_caution(_TUNED))
 
 

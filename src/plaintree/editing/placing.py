@@ -58,7 +58,24 @@ def placed(model: Any, X: Any, y: Any, sample_weight: Any, asker: str) -> Placed
 
 
 def steps(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Steps:
-    """The working at each test of the model's tree: its impurity, and every column's gain."""
+    """The working at each test of a tree: its impurity, and every column's gain.
+
+    Parameters
+    ----------
+    model : estimator or Tree
+        An estimator that is not fitted yet is fitted on a copy.
+    X, y, sample_weight
+        The rows that it learns from.
+
+    Examples
+    --------
+    >>> import plaintree
+    >>> loans = plaintree.read_table("examples/loans.csv")
+    >>> X, y = loans.drop_columns("repaid"), loans["repaid"]
+    >>> tree = plaintree.CARTClassifier(max_depth=2).fit(X, y).tree_
+    >>> plaintree.steps(tree, X, y)[0].chosen
+    'late_payments'
+    """
     _, rows, tree = placed(model, X, y, sample_weight, "steps")
     if tree.classes != rows.table.target.classes or round(tree.root.rows) != len(rows.table):
         raise InputError("The tree did not learn from these rows. Give the table that it did.")

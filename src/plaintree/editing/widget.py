@@ -72,7 +72,7 @@ class EditorWidget(anywidget.AnyWidget):
         self._candidates = found = editor.candidates(node)
         path = all_of(Rules(tree).conditions_at(node))
         scores = [
-            repr(one.findings.estimate).partition("\n")[0]
+            one.findings.estimate.measures()[0]
             for _, one in editor.history[-2:]
             if one.findings.estimate
         ]
@@ -80,10 +80,10 @@ class EditorWidget(anywidget.AnyWidget):
         self.view = {
             "version": self._version,
             "picture": clickable_svg(tree),
-            "score": scores[-1]
+            "score": str(scores[-1])
             if tree.findings.estimate
             else "Give test=(X, y) to score each step.",
-            "before": scores[0].partition(" (")[0].rpartition(": ")[2] if len(scores) > 1 else "",
+            "before": scores[0].figure if len(scores) > 1 else "",
             "node": node,
             "about": f"Node {node}: {path or 'all rows'} ({size})",
             "isLeaf": bool(tree.layout.is_leaf[node]),

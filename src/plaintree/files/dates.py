@@ -33,7 +33,8 @@ _SPELLINGS = (
     (rf"{_WEEKDAY}{_DAY}{_TH}[- /]?{_NAME},?[- /]?{_YEAR}", ORDERS),
     (rf"{_WEEKDAY}{_NAME}[- ]{_DAY}{_TH},?[- ]{_YEAR}", ORDERS),
     (rf"{_DAY}\. ?{_MONTH}\. ?{_FULL_YEAR}", ORDERS),  # With points, the day comes first.
-    (r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)", ORDERS),  # But 1.2.10 is a version.
+    # With a short year, day and month must be padded, since 1.2.10 is a version.
+    (r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)", ORDERS),
     (rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}", ("dmy",)),
     (rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}", ("mdy",)),
 )

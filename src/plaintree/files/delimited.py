@@ -104,52 +104,58 @@ class Delimited(Part):
             yield table_of(rows, len(self.header))
 
     def _arrow_tables(self, whole: bool) -> Iterator[pa.Table]:
+        if whole:
+            yield self._whole_table()
+        elif self.encoding == UTF_8 and not self.quoted and b"\n" in self.file.start:
+            yield from self._tables_with_lines()
+        else:
+            yield from self._streamed_tables()
+
+    def _arrow_options(self, block: int, numbers: Iterable[int] = ()) -> tuple[Any, Any, Any]:
+        """To read blocks of so many bytes, with every column as text but for those `numbers`."""
         names = [str(at) for at in range(len(self.header))]
-        block = max(BATCH_BYTES if whole else BATCH_BYTES // 8, min(self.longest * 256, 2**26))
-        utf8 = self.encoding == UTF_8
-        options = (
+        types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
+        return (
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=self.skip,
-                block_size=block,
-                encoding="utf8" if utf8 else self.encoding,
+                block_size=max(block, min(self.longest * 256, 2**26)),
+                encoding="utf8" if self.encoding == UTF_8 else self.encoding,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
                 newlines_in_values=self.quoted,
-                ignore_empty_lines=len(names) > 1,  # In one column, a blank line is a blank cell.
+                ignore_empty_lines=len(names)
+                > 1,  # With one column, an empty line is a blank cell.
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True
             ),
         )
 
-        def converting(numbers: Iterable[int] = ()) -> pyarrow.csv.ConvertOptions:
-            types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
-            return pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=[""], strings_can_be_null=True
-            )
+    def _whole_table(self) -> pa.Table:
+        if self._decimals:
+            with suppress(pa.ArrowInvalid):  # A later cell may be no plain number.
+                options = self._arrow_options(BATCH_BYTES, self._decimals)
+                if decimals.are_exact(table := pyarrow.csv.read_csv(self.file.native(), *options)):
+                    return table
+        return pyarrow.csv.read_csv(self.file.native(), *self._arrow_options(BATCH_BYTES))
 
-        if whole and self._decimals:
-            with suppress(pa.ArrowInvalid):  # A later cell is no plain number.
-                table = pyarrow.csv.read_csv(
-                    self.file.native(), *options, converting(self._decimals)
-                )
-                if decimals.are_exact(table):
-                    yield table
-                    return
-        if whole:
-            yield pyarrow.csv.read_csv(self.file.native(), *options, converting())
-            return
-        if utf8 and not self.quoted and b"\n" in self.file.start:
-            options[0].skip_rows, options[0].use_threads = 0, False
-            for text in self._whole_lines():
-                options[0].block_size = len(text) + 1
-                table = pyarrow.csv.read_csv(arrow_copy(text), *options, converting())
-                lines = _to_copy(text) if self.separator == "," else None
-                self.copied_lines = lines if lines and len(lines) == len(table) else None
-                yield table
-            return
-        # Arrow reads many blocks ahead, so they are small, and are gathered here.
+    def _tables_with_lines(self) -> Iterator[pa.Table]:
+        """Without quotes each line is a row, so the lines can be kept for copying to an output."""
+        for text in self._whole_lines():
+            reading, *others = self._arrow_options(len(text) + 1)
+            reading.skip_rows, reading.use_threads = 0, False
+            table = pyarrow.csv.read_csv(arrow_copy(text), reading, *others)
+            lines = _to_copy(text) if self.separator == "," else None
+            self.copied_lines = lines if lines and len(lines) == len(table) else None
+            yield table
+
+    def _streamed_tables(self) -> Iterator[pa.Table]:
+        """Arrow reads many blocks ahead, so they are small, and are gathered here."""
         batches, size = [], 0
-        with pyarrow.csv.open_csv(self.file.native(), *options, converting()) as reader:
+        options = self._arrow_options(BATCH_BYTES // 8)
+        with pyarrow.csv.open_csv(self.file.native(), *options) as reader:
             for batch in reader:
                 batches.append(batch)
                 size += batch.nbytes
@@ -187,7 +193,8 @@ class Delimited(Part):
                 if is_short and (
                     remarks or is_remark(row[0]) or (len(row) == 1 and row[0][0].isalpha())
                 ):
-                    remarks.append((row, line))  # It is one if the table ends, or starts again.
+                    # A short row is a remark if the table ends, or starts again, right after it.
+                    remarks.append((row, line))
                 elif filled(row) or len(row) == width or width == 1:
                     if filled(row):
                         yield from self._settled(remarks, row[: len(top)] == top)
@@ -200,7 +207,8 @@ class Delimited(Part):
         self, rows: list[tuple[list[str], int]], are_remarks: bool
     ) -> list[tuple[list[str], int]]:
         """Take the short rows that were waiting: leave them out, or give them as data."""
-        if are_remarks and self.drops_blanks:  # Then only their words can show it.
+        # Data rows may be short too, so only a row's words can show it to be a remark.
+        if are_remarks and self.drops_blanks:
             are_remarks = all(len(row) == 1 or is_remark(row[0]) for row, _ in rows)
         if rows and are_remarks and (note := remark_note(rows[0][0][0])) not in self.notes:
             self.notes.append(note)

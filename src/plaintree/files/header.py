@@ -31,7 +31,7 @@ def filled(row: Row) -> list[int]:
 
 class Head(NamedTuple):
     names: list[str]  # Empty text where a column has none.
-    first_row: int  # Of the data.
+    first_row: int  # The position of the first row of data.
     notes: list[str]
     top: list[str]  # The header's first row as it is written, by which to know it when it repeats.
 
@@ -47,10 +47,8 @@ def find_head(rows: Sequence[Row], options: ReadOptions, name: str) -> Head:
         raise InputError(f"{name} is empty{below}.")
     if options.skip_rows is None:
         start = _find_start(rows[:HEAD_ROWS], options.header)
-    notes, top = (
-        _skipped_notes(rows[:start], "above the table"),
-        [cell or "" for cell in rows[start]],
-    )
+    notes = _skipped_notes(rows[:start], "above the table")
+    top = [cell or "" for cell in rows[start]]
     if not options.header:
         return Head([""] * len(top), start, notes, [""] * len(top))
     stop = start + (options.header_rows or 1)
@@ -97,10 +95,8 @@ def _is_more_header(rows: Sequence[Row], start: int, at: int) -> bool:
     grouped = _in_groups(rows[start], row) if at == start + 1 else []
     over_measures, over_repeats, has_measures = [], 0, False
     for column in range(min(len(row), _COLUMNS_COMPARED)):
-        word, below = (
-            words.get(column, ""),
-            [cell for other in body if _is_filled(cell := _cell(other, column))],
-        )
+        word = words.get(column, "")
+        below = [cell for other in body if _is_filled(cell := _cell(other, column))]
         # Two more rows of header may follow.
         is_measure = bool(below) and all(map(_MEASURE.match, below[min(2, len(below) - 1) :]))
         has_measures |= is_measure

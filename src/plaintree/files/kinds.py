@@ -8,7 +8,7 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from plaintree.errors import InputError, listed
+from plaintree.errors import AmbiguityError, InputError, listed
 from plaintree.files.arrays import among, from_numpy, matches, present
 from plaintree.files.column_stats import MANY, ColumnStats
 from plaintree.files.dates import ORDERS, PERIOD_STYLES, USUAL_LAST_YEAR
@@ -206,7 +206,7 @@ class KindChooser:
                 f"In {wanted.name!r}, years run from {last - 99} to {last}. --last-year moves them."
             )
             return last
-        raise InputError(
+        raise AmbiguityError(
             f"Column {wanted.name!r} is ambiguous: the year {max(usual) % 100} may be "
             f"{max(usual)} or {max(usual) - 100}. Add --last-year {now} for past dates, "
             f"or --last-year {USUAL_LAST_YEAR}."
@@ -244,7 +244,7 @@ class KindChooser:
             if family == MARKS
             else ("day and month cannot be told apart", "--date-order dmy or --date-order mdy")
         )
-        raise InputError(
+        raise AmbiguityError(
             f"Column {wanted.name!r} is ambiguous: in {doubt!r}, {problem}. Add {remedy}."
         )
 

@@ -1,12 +1,10 @@
 """What the user says about a file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from plaintree.errors import InputError
-
-Progress = Callable[[str, float | None], None]  # A stage's name, and the share done if known.
 
 
 @dataclass(frozen=True)

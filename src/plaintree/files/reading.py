@@ -15,7 +15,7 @@ from plaintree.files.column_stats import ColumnStats
 from plaintree.files.delimited import Delimited
 from plaintree.files.kinds import KindChooser, WantedColumn
 from plaintree.files.numbers import MARKS
-from plaintree.files.options import Progress, ReadOptions
+from plaintree.files.options import ReadOptions
 from plaintree.files.parts import File, check_size
 from plaintree.files.plans import Plan
 from plaintree.files.raw_column import RawColumn
@@ -23,6 +23,7 @@ from plaintree.files.sizing import estimate_size
 from plaintree.files.sources import Location, RawBatch, Source, Written, find_files
 from plaintree.files.targets import TargetLook, TargetStats
 from plaintree.files.wanted_columns import WantedTarget, check_header, for_scoring, for_training
+from plaintree.progress import Progress, unreported
 from plaintree.schema import Column
 from plaintree.threads import ahead
 
@@ -57,7 +58,7 @@ class Batches:
         needs_target: bool = True,
     ) -> None:
         options = options or ReadOptions()
-        self._progress = progress or (lambda stage, share: None)
+        self._progress = progress or unreported
         self._progress("Reading", None)
         if in_memory:
             check_size(estimate_size(path).rows)
@@ -88,34 +89,40 @@ class Batches:
             raise InputError(f"{source.name} has no rows below its header. Add some.")
         if first is not None and columns is None:
             self._all_wanted = for_training(source, options, target, first.cells)
-        label = next((wanted for wanted in self._all_wanted if wanted.is_target), None)
-        undecided = None
-        if label and not self._scoring and task == "regression":
-            label.stats, label.numeric = ColumnStats(as_text=False), True
-        elif label and callable(task) and not (label.categorical or label.never_numbers):
-            undecided = TargetStats(label.stats)
         self.rows, self._options = 0, options
         self._blank = {at for at, name in enumerate(source.header) if not name.strip()}
+        label = next((wanted for wanted in self._all_wanted if wanted.is_target), None)
         blocks = chain([first] if first else [], blocks)
-        self._unjudged = (
-            blocks if first and self._scoring and not (in_memory or self._blank) else None
-        )
-        if not self._unjudged:
-            self._survey(blocks, undecided)
-        if label and callable(task):
-            look = (
-                undecided.look(label.name)
-                if undecided
-                else TargetLook(label.name, "classification")
-            )
-            if task(look) == "regression" and undecided:
-                label.stats, label.numeric = undecided.numbers, True
-        if not self._unjudged:
+        in_passing = first and self._scoring and not (in_memory or self._blank)
+        self._unjudged = blocks if in_passing else None
+        if not in_passing:
+            self._survey_for_task(blocks, None if self._scoring else label, task)
             self._judge(source.notes)
         self.from_csv = all(part.separator for part in source.parts)
         self.notes, self.weight = source.notes, source.first.weight
         self.remembered = _to_remember(source, options)
         self.target = label.name if label else None
+
+    def _survey_for_task(
+        self,
+        blocks: Iterable[RawBatch],
+        target: WantedColumn | None,
+        task: str | Callable[[TargetLook], str],
+    ) -> None:
+        """A target whose task is still open is counted both as words and as numbers."""
+        undecided = None
+        if target and task == "regression":
+            target.stats, target.numeric = ColumnStats(as_text=False), True
+        elif target and callable(task) and not (target.categorical or target.never_numbers):
+            undecided = TargetStats(target.stats)
+        self._survey(blocks, undecided)
+        if target and callable(task):
+            look = undecided.look(target.name) if undecided else None
+            if (
+                task(look or TargetLook(target.name, "classification")) == "regression"
+                and undecided
+            ):
+                target.stats, target.numeric = undecided.numbers, True
 
     def _survey(self, blocks: Iterable[RawBatch], undecided: TargetStats | None = None) -> None:
         for block in blocks:
@@ -155,7 +162,8 @@ class Batches:
 
     def _judge(self, notes: list[str]) -> None:
         source, options = self._source, self._options
-        if not options.header:  # Only those at the edges are a spreadsheet's margin.
+        # Empty columns are dropped only at the edges, where they are a sheet's margin.
+        if not options.header:
             filled = [at for at in range(len(source.header)) if at not in self._blank] or [0]
             self._blank -= set(range(filled[0], filled[-1] + 1))
         if not self._scoring and options.header:
@@ -254,11 +262,40 @@ def read_table(
     last_year: int | None = None,
     target: str | None = None,
 ) -> pa.Table:
-    """Read a file exactly as the command line does.
+    """Read a file into an Arrow table, exactly as the command line does.
 
-    Numbers become int64 or float64, dates date32 or timestamp, durations duration, clock times
-    time64, and all else is text. The keywords are the command line's options.
-    `target` names a column of labels to keep as written.
+    Each column becomes numbers, dates, durations, times or text. Options are needed only where a
+    file is ambiguous, and the error then names the one to give.
+
+    Parameters
+    ----------
+    path : str or Path
+        A CSV, Excel, Parquet, Feather, JSON Lines, ARFF, SPSS, Stata or SAS file, or a folder.
+    encoding : str, optional
+        Such as "cp1252".
+    sheet : str or int, optional
+        By name, or by position from 1.
+    header, skip_rows, header_rows
+        Whether there are names, how many rows come before them, and how many rows they take.
+    missing : list of str, optional
+        Words that mean unknown.
+    keep_case : bool, default False
+        Keep spellings such as Yes and YES apart.
+    categorical, numeric, ignore : list of str
+        Columns to read as codes, to read as numbers in spite of leading zeros, or to leave out.
+    decimal : "point" or "comma", optional
+        The mark in numbers such as 1,234.
+    date_order : "dmy" or "mdy", optional
+        The order in dates such as 01/02/2024.
+    last_year : int, optional
+        The latest year that two digits can stand for.
+    target : str, optional
+        A column of labels, to keep as they are written.
+
+    Examples
+    --------
+    >>> read_table("examples/loans.csv").num_rows
+    600
     """
     options = ReadOptions(
         encoding, sheet, header, skip_rows, header_rows, missing or (), keep_case, categorical,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from plaintree.errors import InputError
+from plaintree.errors import InputError, how_to_add
 from plaintree.files.arrays import among, only, texts, to_numpy
 from plaintree.files.numbers import EXACT
 from plaintree.files.options import ReadOptions
@@ -54,7 +54,7 @@ class Statistics(LoadedPart):
         except ImportError:
             raise InputError(
                 f"{self.file.name} is an SPSS, Stata or SAS file, which needs pyreadstat. "
-                'In your clone of plaintree, run: pip install ".[stats]"'
+                + how_to_add("stats")
             ) from None
         read = getattr(pyreadstat, statistics_format(self.file))
         try:

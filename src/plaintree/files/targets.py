@@ -22,7 +22,7 @@ _NUMERIC_SHARE = 0.9  # The rest of a column of amounts may be stray words, to b
 class TargetLook(NamedTuple):
     name: str
     task: str  # Empty where it could be either.
-    n_values: int = 0  # At least.
+    n_values: int = 0  # How many different numbers it has, at least.
 
 
 class TargetStats:

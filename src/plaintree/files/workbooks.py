@@ -32,11 +32,9 @@ class Excel(LoadedPart):
                 f"{file.name} cannot be read as a workbook ({error}). Save it again, or as CSV."
             ) from None
         rows = [[_cell_text(cell) for cell in row] for row in values]
-        self.sheet, self._left, above = (
-            sheet.name,
-            (sheet.start or (0, 0))[1],
-            (sheet.start or (0, 0))[0],
-        )
+        self.sheet = sheet.name
+        self._left = (sheet.start or (0, 0))[1]
+        above = (sheet.start or (0, 0))[0]
         if options.skip_rows:  # The library leaves out the empty rows at the top.
             options = replace(options, skip_rows=max(0, options.skip_rows - above))
         if not any(map(any, rows)):
@@ -45,11 +43,9 @@ class Excel(LoadedPart):
         self.notes += notes
         check_size(columns=len(self.header))
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            top, bottom, column = (
-                top - sheet.start[0],
-                bottom - sheet.start[0],
-                left - sheet.start[1],
-            )
+            top = top - sheet.start[0]
+            bottom = bottom - sheet.start[0]
+            column = left - sheet.start[1]
             if left == right and top >= start and 0 <= column < len(self.header):
                 for row in rows[top + 1 : bottom + 1]:  # A cell merged downward is in every row.
                     row[column] = rows[top][column]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from plaintree.errors import InputError
 from plaintree.learn.learner import Learner
+from plaintree.progress import Progress, unreported
 from plaintree.schema import Column
 from plaintree.table.describing import Described
 from plaintree.table.target import Target
@@ -28,7 +29,7 @@ class Job:
     recall: float | None = None  # The cut-off is chosen to reach it on the held-out rows.
     # Chooses the learner for a file's target, from what it looks like.
     learner_for: Callable[["TargetLook"], Learner] | None = None
-    progress: Callable[[str, float | None], None] = lambda stage, share: None
+    progress: Progress = unreported
 
     def __post_init__(self) -> None:
         if self.cutoff is not None and self.recall is not None:
@@ -52,10 +53,12 @@ class Contents:
     columns: tuple[Column, ...] = ()  # Those that are learned from.
     # Where X was given on its own, later tables may have all its columns, by position.
     given: tuple[Column, ...] = ()
-    target: Target = field(default_factory=Target)  # At first, only its kind.
+    # Until the target is read, this gives only the task.
+    target: Target = field(default_factory=Target)
     # The rows of each class, and the blanks in each column. They are counted only if asked for.
     count: Callable[[], tuple[list[int], list[int]]] = lambda: ([], [])
-    identifiers: dict[str | int, str] = field(default_factory=dict)  # Each with the reason.
+    # Columns that were left out, each with the reason.
+    identifiers: dict[str | int, str] = field(default_factory=dict)
     unlabelled: int = 0
     weightless: int = 0
     streamed: bool = False

@@ -228,7 +228,10 @@ class Stored:
 
 
 def _lots_of_most_copied(alike: Likeness, strata: np.ndarray) -> dict[int, float]:
-    """Dealt in turn, since by chance all the copied rows of a rare class could be on one side."""
+    """Deal the most copied rows to the folds in turn, by their hashes.
+
+    Left to chance, all the copied rows of a rare class could fall on one side of the hold-out.
+    """
     stratum, turns, lots = np.zeros(len(alike.sizes), int), Counter[int](), {}
     stratum[alike.set_of] = strata
     large = np.flatnonzero(alike.sizes > max(10, len(strata) // 1000))

@@ -54,15 +54,8 @@ def open_training_file(
         if name == target:
             raise InputError(f"{name!r} is both the target and {option}. Name another --target.")
     features = [name for name in header if name not in (target, *named.values())]
-    if listed := listed_columns(learner.categorical):
-        spelled = [header[names.find(name)] if name in codes else name for name in listed]
-        codes = [features[at] for at in column_positions(features, spelled)]
-        learner = replace(learner, categorical=codes)
-    if learner.ordered:
-        spelled_levels = {
-            header[names.find(name)]: levels for name, levels in learner.ordered.items()
-        }
-        learner = replace(learner, ordered=spelled_levels)
+    learner = _with_names_as_spelled(learner, names, features)
+    codes = [name for name in listed_columns(learner.categorical) if isinstance(name, str)]
     kept = [header[names.find(name, "--keep names")] for name in roles.keep]
     declared = map(names.get, (*options.categorical, *options.numeric, *codes))
     kept += [header[at] for at in declared if at is not None]
@@ -80,3 +73,18 @@ def open_training_file(
     contents.refuse_no_columns(len(features) - len(counters), target)
     roles = Roles(target, named.get("--weight"), named.get("--group"), tuple(counters), tuple(kept))
     return source, learner, roles, contents
+
+
+def _with_names_as_spelled(learner: Learner, names: Names, features: list[str]) -> Learner:
+    """A user may write a column's name in another case than the file does, or give its position."""
+
+    def spelled(name: Any) -> Any:
+        return names.names[names.find(name)] if isinstance(name, str) else name
+
+    if listed := listed_columns(learner.categorical):
+        places = column_positions(features, list(map(spelled, listed)))
+        learner = replace(learner, categorical=[features[at] for at in places])
+    if learner.ordered:
+        levels = {spelled(name): own for name, own in learner.ordered.items()}
+        learner = replace(learner, ordered=levels)
+    return learner

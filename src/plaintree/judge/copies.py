@@ -12,7 +12,7 @@ import numpy as np
 from plaintree.table.hashing import label_bits, mix, row_hashes
 from plaintree.table.training import Table
 
-_FEW_REPEATS = 0.01  # Of the rows. So few cannot move an estimate much.
+_FEW_REPEATS = 0.01  # If a smaller share of the rows repeat, they cannot move an estimate much.
 _COMMON = 1 / 3  # A row that fills so much of the table is an everyday case, and no fold has room.
 _MANY_CASES = 20  # So many rows alike, of more than one class, are taken to be separate cases.
 _MANY_VALUES = 20

@@ -41,10 +41,8 @@ class DriftCard:
     ) -> None:
         """`y` has the labels of the rows that are marked in `known`; by default, of all."""
         tree, scoring = self._tree, self._strays.score(frame)
-        weights, truth = (
-            np.ones(frame.n_rows) if weights is None else weights,
-            np.full(frame.n_rows, np.nan),
-        )
+        weights = np.ones(frame.n_rows) if weights is None else weights
+        truth = np.full(frame.n_rows, np.nan)
         if y is not None and known is None:
             truth[:] = self._read(y, frame.n_rows)
         elif y is not None and len(y):

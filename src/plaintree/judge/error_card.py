@@ -28,11 +28,9 @@ class ErrorCard:
     def __init__(self, tree: Tree) -> None:
         assert tree.means is not None
         means, self._target, self.n_rows = tree.means, tree.as_target, 0
-        mean, std, self._unit = (
-            means.mean.item(0),
-            means.std.item(0) if means.knows("std") else float(means.mean.std()),
-            means.unit,
-        )
+        mean = means.mean.item(0)
+        std = means.std.item(0) if means.knows("std") else float(means.mean.std())
+        self._unit = means.unit
         self._scale = std or abs(mean) or 1.0
         self._row_weight = float(tree.totals[0] / tree.counts[0, 0])
         low = max(mean - _GRID_REACH * std, means.low.item(0))

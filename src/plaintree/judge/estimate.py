@@ -1,6 +1,6 @@
 """The honest estimate: learn afresh in each fold, and score only rows that were held out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from warnings import catch_warnings
@@ -12,20 +12,21 @@ from plaintree.judge.scores import scorecard_for
 from plaintree.judge.stability import stability
 from plaintree.learn.cart import Cart, CartRegression
 from plaintree.learn.learner import Learner
+from plaintree.progress import Progress
 from plaintree.table.training import Table
 from plaintree.tree import wording
-from plaintree.tree.class_estimate import Estimate, Lead
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.class_figures import Lead
 from plaintree.tree.error_estimate import ErrorEstimate
 from plaintree.tree.findings import Findings, Size, sizes_text
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree
 
-Progress = Callable[[str, float | None], None]
 TEST_TABLE = "a separate test table"
 _SMALLER_SIZES = 5
 _SUSPECT_ROWS = 30  # With fewer, a column may predict well by luck.
 _SUSPECT_ERROR = 0.04
-_SUSPECT_SHARE = 0.1  # Of the baseline's error.
+_SUSPECT_SHARE = 0.1  # A suspect column must also err under this share of the baseline's error.
 _SUSPECT_UNEXPLAINED, _SUSPECT_LEAVES = 0.01, 64  # For a numeric target.
 
 
@@ -128,7 +129,7 @@ def _run(learner: Learner, tree: Tree, trials: Trials, progress: Progress) -> Fi
 
 
 def _suspects(tree: Tree) -> list[int]:
-    """A column that gives the answer away is tested first, or does most of the work."""
+    """The columns that may leak the answer: the one tested first, and the most important one."""
     if not tree.depth or len(tree.columns) == 1:
         return []
     return sorted({int(tree.layout.column[0]), int(column_importance(tree).argmax())})

@@ -29,7 +29,7 @@ Trial = tuple[Table, Sequence[Table]]  # Rows to learn from, and batches of rows
 
 @dataclass(frozen=True)
 class Trials:
-    """Each is made when it is asked for."""
+    """Pairs of tables to learn from and to score. Each pair is made when it is asked for."""
 
     method: str
     count: int

@@ -28,8 +28,7 @@ def runners_up(learner: Learner, table: Table, tree: Tree) -> tuple[RunnerUp, ..
     if not tree.depth or len(table.columns) == 1:
         return ()
     table = table.weighted_by_class(learner.class_factors(table.target, table.class_totals()))
-    # In reading order, the nodes beneath a test are consecutive.
-    place = np.argsort(tree.reading_order)
+    place = layout.places_in_depth_first_order()
     ends = place[Scoring(tree, table.matrix).leaves()]
     order = np.argsort(ends)
     first, last = ends[order].searchsorted([place, place + layout.sum_up(np.ones_like(place))])

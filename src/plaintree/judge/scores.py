@@ -12,7 +12,8 @@ from plaintree.table.roles import Examples, checked_weights
 from plaintree.table.target import Target, check_class_count
 from plaintree.table.training import Table
 from plaintree.tree import wording
-from plaintree.tree.class_estimate import Cost, Estimate, weighted_accuracy
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.class_figures import Cost, weighted_accuracy
 from plaintree.tree.findings import Size
 from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import best_other
@@ -29,7 +30,8 @@ class Scorecard:
 
     def __init__(self, tree: Tree) -> None:
         outcomes = tree.by_class
-        self.classes = list(outcomes.stored_classes)  # Then any that only the scored rows have.
+        # Labels that only the scored rows have are added at the end.
+        self.classes = list(outcomes.stored_classes)
         self.n_rows = 0
         self._n_learned, self._costs = len(tree.classes), outcomes.costs
         self._positive, self._factors = outcomes.positive, outcomes.class_weights
@@ -62,10 +64,8 @@ class Scorecard:
         self.n_rows += len(actual) if weights is None else int(np.count_nonzero(weights))
         if scoring.tree.blends:
             answer, probabilities = np.arange(len(actual)), scoring.probabilities()
-            predicted, weights = (
-                scoring.labels(),
-                np.ones(len(actual)) if weights is None else weights,
-            )
+            predicted = scoring.labels()
+            weights = np.ones(len(actual)) if weights is None else weights
         else:  # Rows of one leaf and class are scored as one.
             kinds, place = np.unique(scoring.leaves() * len(self.classes) + actual, False, True)
             answer, actual = np.divmod(kinds, len(self.classes))
@@ -84,7 +84,8 @@ class Scorecard:
             else:
                 otherwise = replace(outcomes, named_positive=self._positive).other_labels()[answer]
             self._add_levels(np.c_[chances, actual, otherwise, weights][weights > 0])
-        self._squared_errors += math.fsum(weights * errors)  # In any order of the rows.
+        # fsum gives the same total in any order of the rows.
+        self._squared_errors += math.fsum(weights * errors)
 
     def _add_levels(self, levels: np.ndarray) -> None:
         if len(levels):

@@ -26,8 +26,8 @@ from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import Objective, Outcomes
 
 FOREST_SLACK = 1.5  # A forest that errs this many times as much as a plain tree is no guide.
-_NOISY = 0.15  # A table is noisy if this share of the mistakes made with no tree will remain.
-LEAST_ROWS = 3  # In a leaf, where there is noise and they are a small part of the table.
+_NOISY = 0.15  # A table is noisy if the best model leaves this share of the baseline's mistakes.
+LEAST_ROWS = 3  # The fewest rows in a leaf, on a noisy table of a hundred times as many.
 _ROWS_FOR_FULL_TRIALS = 3_000
 
 
@@ -58,7 +58,7 @@ class Guided(Steered):
         )
 
     def limits(self, weight: float, least_against_noise: int) -> Limits:
-        """For rows of that weight in all."""
+        """The limits for a table whose rows weigh so much in all."""
         least = max(as_rows(self.min_samples_leaf, weight), least_against_noise)
         return Limits(self.max_depth, float(least) if least > 1 else 0.0)
 
@@ -91,7 +91,7 @@ class Auto(Guided, Classifying):
         return self.tree(table.columns, table.target, layout, exact_sums(layout, table), weight)
 
     def class_factors(self, target: Target, totals: np.ndarray) -> np.ndarray:
-        """They keep the total, since here weight is also how much evidence there is."""
+        """Class weights, scaled to keep the total, since weight also measures the evidence."""
         factors = target.factors(self.class_weight, totals)
         return factors * (totals.sum() / (totals @ factors)) if self.class_weight else factors
 

@@ -29,7 +29,8 @@ from plaintree.tree.means import Means
 from plaintree.tree.model import Tree
 from plaintree.tree.routing import Router
 
-_TAIL_SHARE, _TAIL_ROWS = 0.02, 3  # The bulk of the target is all but so much at each end.
+# So much of the target lies at each end, outside what counts as its bulk.
+_TAIL_SHARE, _TAIL_ROWS = 0.02, 3
 _FENCE = 2  # A value is huge if it is beyond the bulk by this many times the bulk's span.
 _STANDARD_ERRORS = 3  # The farthest that synthetic rows can move a prediction.
 _FEW_TESTS, _STEPS = 4, 2**32

@@ -125,6 +125,74 @@ def _allowed_cuts(
 
 
 @section
+def _scan_block(
+    entries: np.ndarray,
+    places: tuple[int, int, int],
+    items: Items,
+    settings: SearchSettings,
+    logs: np.ndarray,
+    counts: np.ndarray,
+    running: bool,
+    order: tuple[int, int],
+    record: tuple[float, int, int],
+    tie: float,
+) -> tuple[float, int, int]:
+    """Score a block's cuts, moving one entry at a time into row LEFT. Return the new `record`.
+
+    `places` are the block's start, the first allowed cut, and where to stop. `order` is the
+    column's direction and where its blanks begin. A record is a score, a cut and its left weight.
+    """
+    (start, first, stop), (direction, n_known), (best, cut, left_weight) = places, order, record
+    _, labels, weights, amounts = items
+    total, left, left_terms, right_terms = (
+        weight_of(counts, TOTAL),
+        weight_of(counts, LEFT),
+        0.0,
+        0.0,
+    )
+    is_gini, class_is_in_entries = (
+        settings.criterion == GINI,
+        counts.shape[1] == 2 and not weights.size,
+    )
+    any_weight_will_do = settings.blend or (is_gini and not settings.min_weight)
+    for each in range(counts.shape[1] if running else 0):
+        left_terms += class_term(counts[LEFT, each], settings, logs)
+        right_terms += class_term(counts[TOTAL, each] - counts[LEFT, each], settings, logs)
+    for place in range(start, stop):
+        entry = entries[np.uint64(place)]
+        is_hopeful, score = entry & NEW_VALUE and place >= first, 0.0
+        if is_hopeful and running:
+            score = from_terms(left, left_terms, settings, logs)
+            score += from_terms(total - left, right_terms, settings, logs)
+            is_hopeful = score <= best + 1e-9 * total
+        if is_hopeful:
+            if not (running and is_gini):  # Gini's running sums are exact, but entropy's drift.
+                score = split_score(counts, settings, logs)
+            is_better = score < best + (tie if place < cut else -tie)
+            if is_better and direction and place < n_known:
+                expected = float(counts[TOTAL, 1]) * left
+                is_better = direction * (expected - float(counts[LEFT, 1]) * total) >= 0
+            if is_better and (any_weight_will_do or heavy_enough(counts, settings)):
+                best, cut, left_weight = score, place, left
+        item = np.uint64(entry >> FLAG_BITS)
+        weight = weights[item] if weights.size else max(settings.row_units, 1)
+        left += weight
+        if amounts.size:
+            counts[LEFT, 0] += weight - amounts[item]
+            counts[LEFT, 1] += amounts[item]
+            continue
+        label = np.uint64((entry & ODD_CLASS) >> 1 if class_is_in_entries else labels[item])
+        if running:
+            own, other = counts[LEFT, label], counts[TOTAL, label] - counts[LEFT, label]
+            left_terms += class_term(own + weight, settings, logs) - class_term(own, settings, logs)
+            right_terms -= class_term(other, settings, logs) - class_term(
+                other - weight, settings, logs
+            )
+        counts[LEFT, label] += weight
+    return best, cut, left_weight
+
+
+@section
 def best_cut(
     entries: np.ndarray,
     items: Items,
@@ -139,100 +207,55 @@ def best_cut(
     tie: float,
 ) -> tuple[float, int]:
     """The best threshold that scores under `best`, if any: its score and its left side's weight."""
-    _, labels, weights, amounts = items
-    size, n_blanks = entries.size, entries.size - found["n_known"]
+    size, n_known = entries.size, int(np.int64(found["n_known"]))
     block = (int(math.sqrt(size)) + 16) & -16
     n_blocks, n_cuts = (size + block - 1) // block, 0
     clear(counts, TABLE)
-    for at in range(n_blocks):
+    for at in range(n_blocks):  # Row TABLE + n gets the classes of all the entries before block n.
         row = TABLE + at + 1
         runs[at] = tally(entries[at * block : (at + 1) * block], items, settings, counts[row])
         n_cuts += runs[at]
         combine(counts, row, row, PLUS, row - 1)
-    total = weight_of(counts, TOTAL)
-    first, last = _allowed_cuts(entries, weights, total, settings)
-    # Running sums give a score at a cost that ignores the number of classes. Entropy's drift, so
-    # they only screen cuts. Both need counts that are small enough for squares or the table.
-    screening = counts.shape[1] > 2 and total < (2**26 if settings.criterion == GINI else logs.size)
-    few = screening and n_blocks <= 4
+    total, is_gini = weight_of(counts, TOTAL), settings.criterion == GINI
+    first, last = _allowed_cuts(entries, items.weights, total, settings)
     if settings.every_column:
         for place in range(min(first, size)):
             n_cuts -= entries[place] & NEW_VALUE
         for place in range(max(last + 1, first), size):
             n_cuts -= entries[place] & NEW_VALUE
-    found["n_choices"] = n_cuts
-    is_gini = settings.criterion == GINI
-    any_weight_will_do = settings.blend or (is_gini and not settings.min_weight)
+    # With many classes, running sums give a score at a cost that ignores their number. They need
+    # counts that are small enough to square, or to look up in the table of logarithms.
+    running = counts.shape[1] > 2 and total < (2**26 if is_gini else logs.size)
+    is_unbounded = running and n_blocks <= 4  # Among so few blocks, bounds would rule nothing out.
     before = impurity(counts[TOTAL], settings, logs) if is_gini else 0.0
-    cut, left_weight, plain = NONE, 0, counts.shape[1] == 2 and not weights.size
-    for base in range(2 if n_blanks else 1):  # Blanks stay last, then join the first branch.
+    cut, left_weight = NONE, 0
+    for base in range(2 if n_known < size else 1):  # Blanks stay last, then join the first branch.
         if base:
-            first, last = max(first - n_blanks, 1), min(last, size - 1) - n_blanks
-        promising = 0
+            first, last = max(first - (size - n_known), 1), min(last, size - 1) - (size - n_known)
+        likeliest = 0
         for at in range(n_blocks):
             bounds[at] = np.inf
             if runs[at] and at * block <= last and (at + 1) * block > first:
-                # Among so few blocks, a bound would rule nothing out.
-                bounds[at] = 0.0 if few else _block_bound(counts, TABLE + at, base, settings, logs)
-            promising = at if bounds[at] < bounds[promising] else promising
+                bounds[at] = (
+                    0.0 if is_unbounded else _block_bound(counts, TABLE + at, base, settings, logs)
+                )
+            likeliest = at if bounds[at] < bounds[likeliest] else likeliest
         # The likeliest block goes first, to rule out others. C4.5's choice depends on the order.
         for turn in range(0 if settings.blend else -1, n_blocks):
-            at = promising if turn < 0 else turn
-            if bounds[at] >= best + (tie if at * block < cut else -tie):
+            at = likeliest if turn < 0 else turn
+            start, stop = at * block, min((at + 1) * block, last + 1)
+            if bounds[at] >= best + (tie if start < cut else -tie):
                 continue
-            bounds[at] = np.inf
+            bounds[at], least = np.inf, (before - best) * (1 - 1e-9) - 2 * tie
             combine(counts, LEFT, TABLE + at, base, BLANK)
-            own_entries = entries[at * block : min((at + 1) * block, last + 1)]
-            if (
-                is_gini
-                and best < np.inf
-                and falls_short(
-                    own_entries, items, settings, counts, (before - best) * (1 - 1e-9) - 2 * tie
-                )
-            ):
+            may_screen = is_gini and best < np.inf
+            if may_screen and falls_short(entries[start:stop], items, settings, counts, least):
                 continue
-            left, left_terms, right_terms = 0, 0.0, 0.0
-            for each in range(counts.shape[1] if screening else 0):
-                left += counts[LEFT, each]
-                left_terms += class_term(counts[LEFT, each], settings, logs)
-                right_terms += class_term(counts[TOTAL, each] - counts[LEFT, each], settings, logs)
-            for place in range(at * block, min((at + 1) * block, last + 1)):
-                entry = entries[np.uint64(place)]
-                hopeful, rough = entry & NEW_VALUE and place >= first, 0.0
-                if hopeful and screening:
-                    rough = from_terms(left, left_terms, settings, logs)
-                    rough += from_terms(total - left, right_terms, settings, logs)
-                    hopeful = rough <= best + 1e-9 * total
-                if hopeful:
-                    score = rough if screening and is_gini else split_score(counts, settings, logs)
-                    better = score < best + (tie if place < cut else -tie)
-                    if better and direction and place < found["n_known"]:
-                        expected = float(counts[TOTAL, 1]) * weight_of(counts, LEFT)
-                        better = direction * (expected - float(counts[LEFT, 1]) * total) >= 0
-                    if better and (any_weight_will_do or heavy_enough(counts, settings)):
-                        best, cut, left_weight = (
-                            score,
-                            place,
-                            left if screening else weight_of(counts, LEFT),
-                        )
-                        found["missing_first"] = base
-                item = np.uint64(entry >> FLAG_BITS)
-                if amounts.size:
-                    weight = weights[item] if weights.size else settings.row_units
-                    counts[LEFT, 0] += weight - amounts[item]
-                    counts[LEFT, 1] += amounts[item]
-                    continue
-                label = np.uint64((entry & ODD_CLASS) >> 1 if plain else labels[item])
-                weight = weights[item] if weights.size else 1
-                if screening:
-                    own, other = counts[LEFT, label], counts[TOTAL, label] - counts[LEFT, label]
-                    left += weight
-                    left_terms += class_term(own + weight, settings, logs) - class_term(
-                        own, settings, logs
-                    )
-                    right_terms += class_term(other - weight, settings, logs) - class_term(
-                        other, settings, logs
-                    )
-                counts[LEFT, label] += weight
-    found["cut"] = cut
+            score, place, weight = _scan_block(
+                entries, (start, first, stop), items, settings, logs, counts, running,
+                (direction, n_known), (best, cut, left_weight), tie,
+            )  # fmt: skip
+            if score != best or place != cut:
+                best, cut, left_weight, found["missing_first"] = score, place, weight, base
+    found["cut"], found["n_choices"] = cut, n_cuts
     return (np.inf if cut == NONE else best), left_weight

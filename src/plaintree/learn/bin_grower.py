@@ -97,10 +97,8 @@ class BinGrower(LevelGrower):
         return Layout(column, threshold, *arrays, *np.hstack(self._routes))
 
     def search(self, open_nodes: np.ndarray) -> Level:
-        shape, step = (
-            (len(open_nodes), len(self.is_category)),
-            _MOST_COUNTS // self._counts_per_node,
-        )
+        shape = (len(open_nodes), len(self.is_category))
+        step = _MOST_COUNTS // self._counts_per_node
         found, self._windows = np.empty(shape, CANDIDATE), np.empty((*shape, 2), np.int64)
         for start in range(0, len(open_nodes), step or 1):
             own = slice(start, start + (step or 1))
@@ -169,10 +167,8 @@ class BinGrower(LevelGrower):
                     pairs.nodes[crowded], pairs.columns[crowded], near[crowded]
                 )
                 tests[crowded] = self._look_inside(pairs.nodes[crowded], inside).found
-            found[:, own], windows[:, own] = (
-                tests.reshape(len(nodes), -1),
-                near.reshape(len(nodes), -1, 2),
-            )
+            found[:, own] = tests.reshape(len(nodes), -1)
+            windows[:, own] = near.reshape(len(nodes), -1, 2)
 
         self.workers.share(
             search_some, np.array_split(np.arange(width), min(width, self.workers.size))

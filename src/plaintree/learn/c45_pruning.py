@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from plaintree.kernel import inline, kernel
+from plaintree.kernel import inline, kernel, section
 from plaintree.learn.units import to_units
 from plaintree.table.matrix import flat
 from plaintree.table.training import Table
@@ -13,10 +13,11 @@ from plaintree.tree.layout import LEAF, Layout, ranges, starts_of
 from plaintree.tree.outcomes import CLASS_TIE as EPSILON
 
 _LEEWAY = 0.1  # A smaller tree may have this many more estimated errors.
-_ROWS_PER_CALL = 20_000_000  # Then Python gets to hear Ctrl-C.
+_ROWS_PER_CALL = 20_000_000  # The kernel returns after so many rows, so that Python hears Ctrl-C.
 
 # What a visit to a node is for: to go down, to try raising, to decide, or as part of such a trial.
 _DESCEND, _TRY_RAISING, _DECIDE, _TRIAL = range(4)
+_ROWS, _WEIGHT, _NEXT = range(3)  # What is kept per branch. The last is where to write a row.
 _VISIT = np.dtype([("node", "i8"), ("purpose", "i8"), ("start", "i8"), ("stop", "i8")])
 _STATE = np.dtype(
     [
@@ -127,6 +128,81 @@ def _estimated_errors(weight: float, errors: float, confidence: float, normal: f
     return errors + added
 
 
+@section
+def _plan_trial(node: np.void, nodes: np.ndarray) -> bool:
+    """Add up its pruned subtrees, and find the heaviest. Is that a test, to try in its place?"""
+    node["as_tree"], heaviest = 0.0, node["first_child"]
+    for child in range(node["first_child"], node["first_child"] + node["n_children"]):
+        node["as_tree"] += nodes[child]["as_tree"]
+        if nodes[heaviest]["weight"] - nodes[child]["weight"] < EPSILON:
+            heaviest = child
+    node["heaviest"], is_test = heaviest, nodes[heaviest]["n_children"] > 0
+    # Trials never overlap, so the root's field holds the errors of whichever is under way.
+    nodes[0]["raised"] = 0.0 if is_test else node["as_leaf"]
+    return is_test
+
+
+@section
+def _decide(node: np.void, heavy: np.void, raised: float) -> bool:
+    """Keep the subtree, make it a leaf, or raise its heaviest child. Was that child raised?"""
+    if node["as_leaf"] - min(node["as_tree"], raised) - _LEEWAY < EPSILON:
+        node["n_children"], node["as_tree"] = 0, node["as_leaf"]
+        return False
+    if raised - node["as_tree"] - _LEEWAY >= EPSILON:
+        return False
+    node["threshold"], node["column"] = heavy["threshold"], heavy["column"]
+    node["first_child"], node["n_children"] = heavy["first_child"], heavy["n_children"]
+    node["test_of"] = heavy["test_of"]
+    return True
+
+
+@section
+def _add_up(
+    rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, sums: np.ndarray
+) -> tuple[int, int]:
+    """Fill `sums` with each class's weight. Return the total, and the part that is mistaken."""
+    for label in range(sums.size):
+        sums[label] = 0
+    for item in range(rows.size):
+        sums[np.uint64(labels[np.uint64(rows[item])])] += weights[item]
+    total, largest = 0, 0
+    for label in range(sums.size):
+        total, largest = total + sums[label], max(largest, sums[label])
+    return total, total - largest
+
+
+@section
+def _find_branches(
+    values: np.ndarray,
+    row_step: int,
+    threshold: float,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    branch_of: np.ndarray,
+    branches: np.ndarray,
+) -> int:
+    """Give each row its branch, the last being for blanks. Return the weight of the others."""
+    for branch in range(len(branches)):
+        branches[branch, _ROWS], branches[branch, _WEIGHT] = 0, 0
+    known = 0
+    for item in range(rows.size):
+        value = np.float64(values[np.uint64(rows[item] * row_step)])
+        if np.isnan(value):
+            branch = len(branches) - 1
+        else:
+            branch = int(value) if np.isnan(threshold) else int(value > threshold)
+            known += weights[item]
+        branch_of[item] = branch
+        branches[np.uint64(branch), _ROWS] += 1
+        branches[np.uint64(branch), _WEIGHT] += weights[item]
+    return known
+
+
+@inline
+def _push(visit: np.void, node: int, purpose: int, start: int, stop: int) -> None:
+    visit["node"], visit["purpose"], visit["start"], visit["stop"] = node, purpose, start, stop
+
+
 @kernel
 def _visit(
     cells: np.ndarray,
@@ -155,47 +231,28 @@ def _visit(
         visit = visits[n_visits - 1]
         at, purpose, start, stop = visit["node"], visit["purpose"], visit["start"], visit["stop"]
         node, work = nodes[at], work + stop - start + 8
-        first_child, n_children = node["first_child"], node["n_children"]
-
+        n_children, own_rows, own_weights = (
+            node["n_children"],
+            rows[start:stop],
+            weights[start:stop],
+        )
         if purpose == _TRY_RAISING:
-            node["as_tree"], heaviest = 0.0, first_child
-            for child in range(first_child, first_child + n_children):
-                node["as_tree"] += nodes[child]["as_tree"]
-                if nodes[heaviest]["weight"] - nodes[child]["weight"] < EPSILON:
-                    heaviest = child
-            node["heaviest"], visit["purpose"] = heaviest, _DECIDE
-            if not nodes[heaviest]["n_children"]:
-                nodes[0]["raised"] = node["as_leaf"]
-                continue
-            nodes[0]["raised"] = 0.0  # Trials never overlap, so one sum serves them all.
-            trial = visits[n_visits]
-            trial["node"], trial["purpose"] = heaviest, _TRIAL
-            trial["start"], trial["stop"] = start, stop
-            n_visits += 1
+            visit["purpose"] = _DECIDE
+            if _plan_trial(node, nodes):
+                _push(visits[n_visits], node["heaviest"], _TRIAL, start, stop)
+                n_visits += 1
             continue
         if purpose == _DECIDE:
-            raised, heavy = nodes[0]["raised"], nodes[node["heaviest"]]
-            if node["as_leaf"] - min(node["as_tree"], raised) - _LEEWAY < EPSILON:
-                node["n_children"], node["as_tree"] = 0, node["as_leaf"]
-            elif raised - node["as_tree"] - _LEEWAY < EPSILON:
-                node["threshold"], node["column"] = heavy["threshold"], heavy["column"]
-                node["first_child"], node["n_children"] = heavy["first_child"], heavy["n_children"]
-                node["test_of"], visit["purpose"] = heavy["test_of"], _DESCEND
-                continue
-            n_visits -= 1
+            if _decide(node, nodes[node["heaviest"]], nodes[0]["raised"]):
+                visit["purpose"] = _DESCEND
+            else:
+                n_visits -= 1
             continue
-
         if purpose == _DESCEND or not n_children:
             sums = totals[at if purpose == _DESCEND else nodes.size]
-            for label in range(sums.size):
-                sums[label] = 0
-            for item in range(np.uint64(start), np.uint64(stop)):
-                sums[np.uint64(labels[np.uint64(rows[item])])] += weights[item]
-            total, largest = 0, 0
-            for label in range(sums.size):
-                total, largest = total + sums[label], max(largest, sums[label])
-            weight, errors = total / per_weight, (total - largest) / per_weight
-            estimate = _estimated_errors(weight, errors, confidence, normal)
+            total, mistaken = _add_up(own_rows, own_weights, labels, sums)
+            weight = total / per_weight
+            estimate = _estimated_errors(weight, mistaken / per_weight, confidence, normal)
             if purpose == _DESCEND:
                 node["weight"], node["as_leaf"], node["as_tree"] = weight, estimate, estimate
             else:
@@ -204,49 +261,39 @@ def _visit(
                 n_visits -= 1
                 continue
 
-        # Send the rows down. Per branch: its rows, their weight, and the next place to write.
-        for branch in range(n_children + 1):
-            branches[branch, 0], branches[branch, 1] = 0, 0
-        threshold, offset, known = node["threshold"], node["column"] * column_step, 0
-        for item in range(np.uint64(start), np.uint64(stop)):
-            value = np.float64(cells[np.uint64(rows[item] * row_step + offset)])
-            if np.isnan(value):
-                branch = n_children
-            else:
-                branch = int(value) if np.isnan(threshold) else int(value > threshold)
-                known += weights[item]
-            branch_of[item] = branch
-            branches[np.uint64(branch), 0] += 1
-            branches[np.uint64(branch), 1] += weights[item]
-        n_blanks, end = branches[n_children, 0], stop
-        even = known < EPSILON * per_weight
+        values, own_branches = cells[node["column"] * column_step :], branch_of[start:stop]
+        known = _find_branches(
+            values, row_step, node["threshold"], own_rows, own_weights, own_branches,
+            branches[: n_children + 1],
+        )  # fmt: skip
+        n_blanks, end, is_even = branches[n_children, _ROWS], stop, known < EPSILON * per_weight
         for branch in range(n_children):
-            branches[branch, 2] = end
-            end += branches[branch, 0]
-            end += n_blanks if even or branches[branch, 1] > EPSILON * known else 0
-        branches[n_children, 2] = end  # The blanks wait here, to be shared out.
+            branches[branch, _NEXT] = end
+            end += branches[branch, _ROWS]
+            end += n_blanks if is_even or branches[branch, _WEIGHT] > EPSILON * known else 0
+        branches[n_children, _NEXT] = end  # The blanks wait here, to be shared out.
         if end + n_blanks > rows.size:
             return n_visits, end + n_blanks
-        for item in range(np.uint64(start), np.uint64(stop)):
-            cursor = branches[np.uint64(branch_of[item])]
-            rows[np.uint64(cursor[2])], weights[np.uint64(cursor[2])] = rows[item], weights[item]
-            cursor[2] += 1
+        for item in range(own_rows.size):
+            cursor = branches[np.uint64(own_branches[item])]
+            rows[np.uint64(cursor[_NEXT])] = own_rows[item]
+            weights[np.uint64(cursor[_NEXT])] = own_weights[item]
+            cursor[_NEXT] += 1
+
         if purpose == _DESCEND and confidence:
             visit["purpose"] = _TRY_RAISING
         else:
             n_visits -= 1
         for branch in range(n_children):
-            place = branches[branch, 2]
-            first = place - branches[branch, 0]
-            if even or branches[branch, 1] > EPSILON * known:
-                share = 1 / n_children if even else branches[branch, 1] / known
+            place = branches[branch, _NEXT]
+            first = place - branches[branch, _ROWS]
+            if is_even or branches[branch, _WEIGHT] > EPSILON * known:
+                share = 1 / n_children if is_even else branches[branch, _WEIGHT] / known
                 for blank in range(end, end + n_blanks):
                     rows[place] = rows[blank]
                     weights[place] = max(1, np.int64(weights[blank] * share + 0.5))
                     place += 1
             if place > first or purpose == _DESCEND:
-                onward = visits[n_visits]
-                onward["node"], onward["purpose"] = first_child + branch, purpose
-                onward["start"], onward["stop"] = first, place
+                _push(visits[n_visits], node["first_child"] + branch, purpose, first, place)
                 n_visits += 1
     return n_visits, 0

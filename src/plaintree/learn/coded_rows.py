@@ -116,10 +116,8 @@ def _code(
     for start in range(0, len(codes), CHUNK):
         count = min(CHUNK, len(codes) - start)
         for column in range(codes.shape[1]):
-            cell, first = (
-                (first_row + start) * row_step + column * column_step,
-                axes[column]["start"],
-            )
+            cell = (first_row + start) * row_step + column * column_step
+            first = axes[column]["start"]
             for at in range(count):
                 values[at] = cells[np.uint64(cell + at * row_step)]
             find_bins(values[:count], axes[column], guides[column], edges[column], found)

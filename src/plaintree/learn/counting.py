@@ -11,7 +11,7 @@ from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
-_PARTS_AT_ONCE = 2**23  # Of rows, at worst.
+_PARTS_AT_ONCE = 2**23  # The most shares of rows in leaves that blending may hold at a time.
 
 
 class NodeSums(NamedTuple):

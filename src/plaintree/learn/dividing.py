@@ -40,12 +40,93 @@ def demand(
     return n_nodes, n_routes, n_items
 
 
+@section
+def _stretch(
+    entries: np.ndarray, start: int, number: int, found: np.void, by_run: bool, marks: np.ndarray
+) -> tuple[int, int]:
+    """Where the stretch of entries from `start` ends, and which branch it takes.
+
+    A stretch is one category's run; or one side of a cut, or the blanks after it. Each run has a
+    branch of its own unless there are `marks`, which put the runs in two sets.
+    """
+    if by_run:
+        stop = start + 1
+        while stop < entries.size and not entries[np.uint64(stop)] & NEW_VALUE:
+            stop += 1
+        return stop, int(marks[number] != marks[0]) if marks.size else number
+    if start >= found["n_known"]:
+        return entries.size, 1 - found["missing_first"]
+    return int(found["n_known"] if number else found["cut"]), number
+
+
+@section
+def _hand_down(
+    entries: np.ndarray,
+    branch: int,
+    is_simple: bool,
+    first_item: int,
+    items: tuple[Items, Items],
+    moves: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Copy these entries' items to a child, and add them to its totals."""
+    (rows, labels, weights, _), (new_rows, new_labels, new_weights, _) = items
+    class_is_in_entries = totals.size == 2 and not weights.size
+    item, n_odd = np.uint64(first_item), 0
+    for place in range(entries.size):
+        entry = entries[np.uint64(place)]
+        old = np.uint64(entry >> FLAG_BITS)
+        new_rows[item] = rows[old]
+        moves[0, old] = np.int64(item) << FLAG_BITS | entry & ODD_CLASS
+        if not is_simple:
+            moves[1, old] = branch
+        if class_is_in_entries:
+            n_odd += (entry & ODD_CLASS) >> 1
+        else:
+            new_labels[item] = labels[old]
+            totals[labels[old]] += weights[old] if weights.size else 1
+            if weights.size:
+                new_weights[item] = weights[old]
+        item += np.uint64(1)
+    if class_is_in_entries:
+        totals[0] += entries.size - n_odd
+        totals[1] += n_odd
+
+
+@section
+def _blend_into(
+    child: np.void,
+    share: float,
+    blanks: np.ndarray,
+    n_children: int,
+    items: tuple[Items, Items],
+    moves: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """For C4.5: give the child its share of each row that has no value for the test."""
+    (rows, labels, weights, _), (new_rows, new_labels, new_weights, _) = items
+    child["blended_from"] = child["stop"]
+    for place in range(blanks.size):
+        old, item = np.uint64(blanks[place] >> FLAG_BITS), np.uint64(child["stop"])
+        moves[0, old], moves[1, old] = place << FLAG_BITS | blanks[place] & ODD_CLASS, n_children
+        part = max(1, np.int64(weights[old] * share + 0.5))
+        new_rows[item], new_labels[item], new_weights[item] = rows[old], labels[old], part
+        totals[labels[old]] += part
+        child["stop"] += 1
+
+
 @inline
-def _run_end(entries: np.ndarray, start: int) -> int:
-    stop = start + 1
-    while stop < entries.size and not entries[np.uint64(stop)] & NEW_VALUE:
-        stop += 1
-    return stop
+def _weigh(child: np.void, totals: np.ndarray, settings: SearchSettings) -> None:
+    """Set its weight, and whether it may be split again."""
+    total, largest = 0, 0
+    for label in range(totals.size):
+        total, largest = total + totals[label], max(largest, totals[label])
+    child["weight"] = total
+    child["is_open"] = (
+        total - largest > settings.slack
+        and total >= 2 * settings.min_weight - settings.slack
+        and child["stop"] - child["start"] >= settings.min_split_rows
+    )
 
 
 @kernel
@@ -67,9 +148,7 @@ def divide(
     A route is (a row, its branch).
     """
     entries, slots, is_category, _, nodes, totals, open_nodes, candidates, sides = level
-    (rows, labels, weights, _), (n_nodes, n_routes, n_items) = old_items, counts
-    new_rows, new_labels, new_weights, _ = new_items
-    plain = totals.shape[1] == 2 and not weights.size
+    (n_nodes, n_routes, n_items), items, rows = counts, (old_items, new_items), old_items.rows
     for at in range(first, last + 1):
         column = chosen[at]
         if column == NONE:
@@ -88,90 +167,43 @@ def divide(
         if not by_run:
             node["lower_row"] = rows[own[cut - 1] >> FLAG_BITS]
             node["upper_row"] = rows[own[cut] >> FLAG_BITS] if cut < n_known else NONE
-        children = nodes[n_nodes : n_nodes + node["n_children"]]
-        child_totals = totals[n_nodes:]
+        children, sums = nodes[n_nodes : n_nodes + node["n_children"]], totals[n_nodes:]
         for branch in range(children.size):
             child = children[branch]
             child["column"], child["parent"], child["blended_from"] = LEAF, open_nodes[at], NONE
 
-        # Entries go in stretches: runs, or the two sides of a cut and then the blanks. The first
-        # turn measures the children, and the second fills them.
+        # The first turn measures the children, so that the second knows where to fill them in.
         for filling in range(2):
-            start, stretch = 0, 0
+            start, number = 0, 0
             while start < own.size - n_blended:
-                if by_run:
-                    stop = _run_end(own, start)
-                    branch = stretch if many_way else int(marks[stretch] != marks[0])
-                elif start < n_known:
-                    stop, branch = (n_known, 1) if stretch else (cut, 0)
-                else:
-                    stop, branch = own.size, 1 - found["missing_first"]
-                child = children[branch]
-                item, odd = np.uint64(child["stop"]), 0
-                child["stop"] += stop - start
-                for place in range(start, stop if filling else start):
-                    entry = own[np.uint64(place)]
-                    old = np.uint64(entry >> FLAG_BITS)
-                    new_rows[item] = rows[old]
-                    moves[0, old] = np.int64(item) << FLAG_BITS | entry & ODD_CLASS
-                    if not node["is_simple"]:
-                        moves[1, old] = branch
-                    if plain:
-                        odd += (entry & ODD_CLASS) >> 1
-                    else:
-                        new_labels[item] = labels[old]
-                        child_totals[branch, labels[old]] += weights[old] if weights.size else 1
-                        if weights.size:
-                            new_weights[item] = weights[old]
-                    item += np.uint64(1)
-                if filling and plain:
-                    child_totals[branch, 0] += stop - start - odd
-                    child_totals[branch, 1] += odd
+                stop, branch = _stretch(own, start, number, found, by_run, marks)
+                if filling:
+                    place, stretch = children[branch]["stop"], own[start:stop]
+                    _hand_down(
+                        stretch, branch, node["is_simple"], place, items, moves, sums[branch]
+                    )
                 if filling and start >= n_known:
                     node["missing"] = branch
                 elif filling and by_run:
                     routes[n_routes, 0], routes[n_routes, 1] = rows[own[start] >> FLAG_BITS], branch
                     n_routes += 1
                     node["n_routes"] += 1
-                start, stretch = stop, stretch + 1
+                children[branch]["stop"] += stop - start
+                start, number = stop, number + 1
             for branch in range(0 if filling else n_branches):
-                child = children[branch]
-                size = child["stop"] + n_blended
-                child["start"], child["stop"] = n_items, n_items
+                size = children[branch]["stop"] + n_blended
+                children[branch]["start"], children[branch]["stop"] = n_items, n_items
                 n_items += size
 
         known_weight = 0.0
         for branch in range(n_branches):
-            for label in range(totals.shape[1]):
-                children[branch]["weight"] += child_totals[branch, label]
+            _weigh(children[branch], sums[branch], settings)
             known_weight += children[branch]["weight"]
-        for branch in range(n_branches):
-            child = children[branch]
-            share = child["weight"] / known_weight
-            if n_blended and share > _LEAST_SHARE:
-                child["blended_from"] = child["stop"]
-                for place in range(n_known, own.size):
-                    old, item = np.uint64(own[place] >> FLAG_BITS), np.uint64(child["stop"])
-                    moves[0, old] = (place - n_known) << FLAG_BITS | own[place] & ODD_CLASS
-                    moves[1, old] = children.size
-                    part = max(1, np.int64(weights[old] * share + 0.5))
-                    new_rows[item], new_labels[item], new_weights[item] = (
-                        rows[old],
-                        labels[old],
-                        part,
-                    )
-                    child_totals[branch, labels[old]] += part
-                    child["stop"] += 1
-            total, largest = 0, 0
-            for label in range(totals.shape[1]):
-                total += child_totals[branch, label]
-                largest = max(largest, child_totals[branch, label])
-            child["weight"] = total
-            child["is_open"] = (
-                total - largest > settings.slack
-                and total >= 2 * settings.min_weight - settings.slack
-                and child["stop"] - child["start"] >= settings.min_split_rows
-            )
+        for branch in range(n_branches if n_blended else 0):
+            child, share = children[branch], children[branch]["weight"] / known_weight
+            if share > _LEAST_SHARE:
+                _blend_into(child, share, own[n_known:], children.size, items, moves, sums[branch])
+                _weigh(child, sums[branch], settings)
         if settings.many_way:
             node["unseen"] = n_branches if many_way else 0
         else:
@@ -195,28 +227,19 @@ def _deal_in_two(
     """
     first, second, boundary = np.uint64(starts[0]), np.uint64(starts[1]), starts[1] << FLAG_BITS
     left, right = hands[0], hands[1]
-    owed_left, owed_right = 1, 1  # Has the value changed since that child's last entry?
+    state = 0, 1, 1  # Each child's first entry starts a run.
     for start in range(0, own.size, _CHUNK):
-        chunk, n_runs = own[start : start + _CHUNK], 0
+        chunk = own[start : start + _CHUNK]
         for at in range(chunk.size):
             left[at] = renamed[chunk[at] >> FLAG_BITS]
         for at in range(chunk.size):
             left[at] |= chunk[at] & (MISSING | NEW_VALUE)
-            n_runs += chunk[at] & NEW_VALUE
-        # The flags are right as they are if every value is new, or none is and none is owed.
-        settled = n_runs == chunk.size or not (n_runs or owed_left or owed_right)
-        for at in range(chunk.size - 1 if settled else 0, chunk.size):
-            entry = left[np.uint64(at)]
-            goes_right = np.int64(entry >= boundary)
-            owed_left, owed_right = owed_left | entry & NEW_VALUE, owed_right | entry & NEW_VALUE
-            left[np.uint64(at)] = entry | owed_right & goes_right | owed_left & (goes_right ^ 1)
-            owed_left, owed_right = owed_left & goes_right, owed_right & (goes_right ^ 1)
         for at in range(VECTOR_SIZE):  # The last deal is filled up with entries that go last.
             left[np.uint64(chunk.size + at)] = boundary
-        dealt = 0
+        state = 0, state[1], state[2]
         for at in range(0, chunk.size, VECTOR_SIZE):
-            dealt = deal(hands, at, boundary, dealt)
-        n_left, n_right = np.uint64(dealt), np.uint64(chunk.size - dealt)
+            state = deal(hands, at, boundary, state)
+        n_left, n_right = np.uint64(state[0]), np.uint64(chunk.size - state[0])
         for at in range(n_left):
             out[first + at] = left[at]
         for at in range(n_right):

@@ -47,7 +47,7 @@ class Greedy(Learner):
                 sums = grown_sums(layout, grower, units)
                 tree = self.tree(columns, table.target, layout, sums)
                 return self.cut_back(with_class_weights_apart(tree, factors, has_weights))
-            del grower  # Its memory is needed.
+            del grower  # Free the sorted columns before the means are found.
             find = partial(table_means, table=table, workers=workers)
             return self.with_means(columns, table.target, layout, find)
 

@@ -48,7 +48,7 @@ class Grower(LevelGrower):
         return self.buffers, self.hands, self.cursors
 
     def open_nodes(self) -> np.ndarray:
-        if self._unmeasured:  # Not before, as the last level never needs it.
+        if self._unmeasured:  # This waits until now, so that the last level is never measured.
             self._measure_newest()
         return super().open_nodes()
 

@@ -34,7 +34,8 @@ class Learner:
     many_way: ClassVar[bool] = False
     all_categorical: ClassVar[bool] = False  # It takes numbers as categories too.
     has_sizes: ClassVar[bool] = False  # It takes `max_leaf_nodes`, and so has a size table.
-    doubts_many_values: ClassVar[bool] = False  # It charges a test for the choice that it had.
+    # It handicaps a column that offers many tests, since one will look good by luck.
+    doubts_many_values: ClassVar[bool] = False
     # What it does with more rows than fit in memory, and how many copies it keeps of those that do.
     beyond_memory: ClassVar[Literal["grow", "sample", "refuse"]] = "refuse"
     copies: ClassVar[int] = 2
@@ -83,7 +84,7 @@ class Learner:
         return None
 
     def shown_class(self, table: Table) -> int | None:
-        """That of the class of interest, as its tree on this table will have it."""
+        """The position of the class of interest, as a tree on this table will have it."""
         named = self.positive_in(table.target)
         if named is not None or len(table.target.classes) != 2:
             return named
@@ -118,7 +119,8 @@ class Learner:
         row_weight: float = 1.0,
     ) -> Tree:
         if isinstance(sums, Means):
-            if 0 < max(-sums.low[0], sums.high[0]) < 1 / LARGEST_TARGET:  # Its squares would be 0.
+            # The squares of such small values would round to 0.
+            if 0 < max(-sums.low[0], sums.high[0]) < 1 / LARGEST_TARGET:
                 raise InputError("The whole target is within 1e-100 of zero. Use a smaller unit.")
             layout, _ = with_level_sets(layout, NodeSums(sums.counts, sums.weights), columns, False)
             return Tree(self.algorithm, columns, layout, sums, target.name)

@@ -36,7 +36,13 @@ class Split:
 
 
 def entropy(y: Any) -> float:
-    """The entropy of the labels, in bits."""
+    """The entropy of the labels `y`, in bits.
+
+    Examples
+    --------
+    >>> entropy(["yes", "yes", "no", "no"])
+    1.0
+    """
     _, labels = Target.of(y)
     if not len(labels):
         raise InputError("There are no labels to take the entropy of.")
@@ -44,7 +50,13 @@ def entropy(y: Any) -> float:
 
 
 def information_gain(values: Any, y: Any) -> float:
-    """By how many bits the values, taken as categories, lower the entropy of the labels."""
+    """By how many bits the `values`, taken as categories, lower the entropy of the labels `y`.
+
+    Examples
+    --------
+    >>> information_gain(["sun", "sun", "rain", "rain"], ["yes", "yes", "no", "no"])
+    1.0
+    """
     cells = cells_of(one_column(values, "values"), "values")
     return rank_splits(Frame(["values"], len(cells), lambda _: cells), y, categorical="all")[0].gain
 
@@ -55,6 +67,19 @@ def rank_splits(
     """Each column's best split by information gain, best first.
 
     Blanks are one more category, or join the side of a threshold that suits them better.
+
+    Parameters
+    ----------
+    X, y, sample_weight
+        The rows, their labels and any weights.
+    categorical : list or "all", optional
+        Columns whose numbers are codes.
+
+    Examples
+    --------
+    >>> best = rank_splits({"age": [20, 30, 50, 60]}, ["no", "no", "yes", "yes"])[0]
+    >>> best.column, best.threshold, best.gain
+    ('age', 40.0, 1.0)
     """
     return ranked_splits(
         training_table(Examples(X, y, sample_weight), Declared(categorical, keep=None))[0]

@@ -15,7 +15,7 @@ from plaintree.tree.layout import Layout
 from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import cheapest
 
-_POOLED_LEAVES, _ROWS_PER_POOLED = (64, 256), 50  # So that pooling takes less time than growing.
+_POOLED_LEAVES, _ROWS_PER_POOLED = (64, 256), 50  # These limits keep pooling quicker than growing.
 
 
 def made_monotone(tree: Tree, merge: bool = True) -> Tree:
@@ -79,10 +79,8 @@ def monotone_values(tree: Tree, values: np.ndarray, most_pooled: int) -> np.ndar
 def _leaf_order(layout: Layout, columns: tuple[Column, ...]) -> np.ndarray:
     """[a, b]: whether a row can pass from leaf a to b by a move that must not lower its answer."""
     n_leaves = int(layout.is_leaf.sum())
-    n_apart, is_below = (
-        np.zeros((n_leaves, n_leaves), np.int32),
-        np.zeros((n_leaves, n_leaves), bool),
-    )
+    n_apart = np.zeros((n_leaves, n_leaves), np.int32)
+    is_below = np.zeros((n_leaves, n_leaves), bool)
     for at in layout.tested_columns:
         admits = _admitted_values(layout, at)
         apart = (as_numbers := admits.astype(np.float32)) @ as_numbers.T == 0

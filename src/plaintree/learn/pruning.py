@@ -56,9 +56,10 @@ class Subtrees:
         for node in np.flatnonzero(~layout.is_leaf)[::-1].tolist():
             first = self._first_child[node]
             short, long = sorted(self._tables[first : first + 2], key=len)
-            table = np.full(len(short) + len(long), np.inf)
-            table[0] = costs[node]
-            for leaves, cost in enumerate(short.tolist(), 1):
+            table = np.empty(len(short) + len(long))
+            table[0], table[len(long) + 1 :] = costs[node], np.inf
+            np.add(long, short[0], out=table[1 : len(long) + 1])
+            for leaves, cost in enumerate(short.tolist()[1:], 2):
                 span = table[leaves : leaves + len(long)]
                 np.minimum(span, long + cost, out=span)
             self._tables[node] = table[:max_leaves]
@@ -71,7 +72,10 @@ class Subtrees:
             if leaves > 1:
                 splits[node], first = True, self._first_child[node]
                 left, right = self._tables[first : first + 2]
-                ways = np.arange(max(1, leaves - len(right)), min(len(left), leaves - 1) + 1)
-                on_left = int(ways[(left[ways - 1] + right[leaves - ways - 1]).argmin()])
+                fewest, most = max(1, leaves - len(right)), min(len(left), leaves - 1)
+                on_left = fewest
+                if fewest < most:
+                    others = right[leaves - most - 1 : leaves - fewest][::-1]
+                    on_left += int((left[fewest - 1 : most] + others).argmin())
                 waiting += [(first, on_left), (first + 1, leaves - on_left)]
         return splits

@@ -177,7 +177,7 @@ class Steered(Learner):
         return list(map(self._within, trees, limits))
 
     def _within(self, tree: Tree, limit: int | None) -> Tree:
-        """The branches were each grown as if all the spare leaves were theirs."""
+        """Prune to the limit. Each branch was grown as if all the spare leaves were for it."""
         if not limit or tree.n_leaves <= limit:
             return tree
         costs = tree.outcomes.impurities(self.impurity).copy()

@@ -49,10 +49,8 @@ class Steps(tuple[Step, ...], Tabular):
     def to_columns(self) -> dict[str, list[Any]]:
         """A line for each candidate at each node."""
         pairs = [(step, one) for step in self for one in step.candidates]
-        of_step, of_test = (
-            ("node", "conditions", "impurity"),
-            ("column", "test", "gain", "gain_ratio"),
-        )
+        of_step = ("node", "conditions", "impurity")
+        of_test = ("column", "test", "gain", "gain_ratio")
         return (
             {name: [getattr(step, name) for step, _ in pairs] for name in of_step}
             | {name: [getattr(one, name) for _, one in pairs] for name in of_test}

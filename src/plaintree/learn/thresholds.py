@@ -56,7 +56,8 @@ def between(lower: np.ndarray, upper: np.ndarray, grains: np.ndarray) -> np.ndar
         if grains.any():
             threshold = np.where(grains > 0, np.floor(middle / grains) * grains, threshold)
         threshold = np.where((low <= threshold) & (threshold < upper), threshold, low)
-        threshold = np.where(threshold < upper, threshold, lower)  # No finite value separates them.
+        # Beside an infinity, there may be no finite value in between.
+        threshold = np.where(threshold < upper, threshold, lower)
     return np.where(np.isnan(upper), np.inf, threshold + 0.0)
 
 

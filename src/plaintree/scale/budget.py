@@ -17,7 +17,7 @@ Size = str | int | None  # Such as "2GB", or bytes.
 
 _FIXED = 400 * 10**6  # The interpreter, the libraries, Numba's compiler and the file reader.
 _LEAST = 500 * 10**6
-_MOST_THREADS = 16  # In a pass, which by then waits for memory or the disk.
+_MOST_THREADS = 16  # With more threads, a pass would only wait for memory or the disk.
 
 
 @dataclass(frozen=True)

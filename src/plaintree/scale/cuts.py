@@ -86,7 +86,8 @@ class NodeSearch:
         """Take in the parts of some doubts. A span's owner is its position in `looked_at`."""
         old = self.doubts.take(looked_at)
         doubts = [self.doubts.take(np.delete(np.arange(len(self.doubts.low)), looked_at))]
-        before = spans.tallies.cumsum(axis=0) - spans.tallies  # Any overflow cancels below.
+        # These sums may overflow, but the subtraction below undoes that.
+        before = spans.tallies.cumsum(axis=0) - spans.tallies
         firsts = np.searchsorted(spans.owner, np.arange(len(looked_at)))
         before += (old.before - before[firsts])[spans.owner]
         columns = old.column[spans.owner]

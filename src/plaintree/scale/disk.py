@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from plaintree.errors import InputError
-from plaintree.files.options import Progress
+from plaintree.progress import Progress, unreported
 from plaintree.scale.blocks import Block, Encoding, Piece, Summary, encode_block, in_blocks
 from plaintree.scale.budget import Budget
 from plaintree.threads import Workers, thread_count
@@ -80,7 +80,7 @@ class SpillFiles:
 class DiskStore:
     def __init__(self, budget: Budget, n_jobs: int | None, progress: Progress | None) -> None:
         self._budget, self._n_threads = budget, thread_count(n_jobs, 2**40)
-        self._progress = progress or (lambda stage, share: None)
+        self._progress = progress or unreported
         self._spilled = SpillFiles()
         self._places: list[Place] = []
 

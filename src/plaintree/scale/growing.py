@@ -26,7 +26,7 @@ from plaintree.tree.layout import Layout, NodeTest
 
 _COARSEST, _FINEST = 128, 1024  # Bins in a column. With fewer, too many rows are left in doubt.
 _ROWS_WORTH_SHARING = 1_000_000
-_PARTS_PER_DOUBT = 16  # At least, so that a look narrows the search.
+_PARTS_PER_DOUBT = 16  # A doubt is cut into at least so many parts, so that each pass narrows it.
 
 
 class Top:

@@ -63,7 +63,7 @@ def in_fixed_order(table: Table) -> Table:
 
 
 def _lots(table: Table) -> np.ndarray:
-    """Salted, to be unrelated to the lots that hold rows out."""
+    """A number from 0 to 1 for each row. Its salt keeps it unrelated to the hold-out's lots."""
     salt = (label_bits(table.labels) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     return mix(row_hashes(table.matrix) + salt) / 2.0**64
 

@@ -33,7 +33,7 @@ class Growth:
 
     learner: Greedy
     n_rows: int
-    units: Units  # Without the rows' own.
+    units: Units  # Its `weights` are empty: each node brings those of its own rows.
     grains: np.ndarray
 
     def place(self, columns: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:

@@ -95,7 +95,8 @@ class Survey:
     text: dict[int, bool] = field(default_factory=dict)  # As in a block.
     blanks: list[int] = field(default_factory=list)
     grains: list[float] = field(default_factory=list)
-    glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # To place bins by.
+    # A few rows from all over the table, by which to place bins.
+    glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     stride: int = 1  # How many rows each one in the glimpse stands for.
 
     def units_per_weight(self, target: Target) -> float | None:

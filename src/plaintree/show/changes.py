@@ -41,6 +41,7 @@ def changes_of(tree: Tree, reach: Reach, labels: np.ndarray) -> Changes:
     heaviest = np.full(len(keys), len(reach.rows))
     np.minimum.at(heaviest, place, entries)
     (rows, columns), amounts = np.divmod(keys, width), np.bincount(place, moved, len(keys))
-    amounts[np.abs(amounts) < _ROUNDING * np.abs(answers).max()] = 0  # As in an even blend.
+    # A blend's changes can cancel out, and would leave only rounding error.
+    amounts[np.abs(amounts) < _ROUNDING * np.abs(answers).max()] = 0
     order = np.lexsort((-np.abs(amounts), rows))
     return Changes(rows[order], columns[order], amounts[order], reach.nodes[heaviest[order]])

@@ -78,10 +78,8 @@ class LeafTable(ABC):
 
 class ClassTable(LeafTable):
     def __init__(self, tree: Tree, items: list[Item]) -> None:
-        self._names, self._positive = (
-            tuple(map(wording.label, tree.classes)),
-            tree.outcomes.positive,
-        )
+        self._names = tuple(map(wording.label, tree.classes))
+        self._positive = tree.outcomes.positive
         self._colours, self._figures = class_colours(tree), Figures(tree)
         self._weighted = is_weighted(tree)
         by_class = self._positive is None and not self._figures.follows_prediction
@@ -144,7 +142,8 @@ class ClassTable(LeafTable):
         words = f"{fitted(self._names[at], _NAME_ROOM - 60, self._names)}: {wording.amount(-count)}"
         rest = -sum(count for count, _ in others[1:])
         words += f", rest: {wording.amount(rest)}" * bool(rest)
-        return _Cell(words, _QUIET, rivals=(words + words,))  # It is cut no further.
+        # The words are short already, and this rival keeps them from being cut again.
+        return _Cell(words, _QUIET, rivals=(words + words,))
 
     def _bar(self, item: Item, left: float) -> str:
         end = item.tally

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from plaintree.errors import InputError
+from plaintree.errors import InputError, how_to_add
 from plaintree.limits import check_limit
 from plaintree.show import markup
 
@@ -14,7 +14,7 @@ def to_png(svg: str) -> bytes:
     try:
         from resvg_py import svg_to_bytes
     except ImportError:
-        raise InputError("PNG needs resvg: pip install 'plaintree[png]'. Or export SVG.") from None
+        raise InputError(f"PNG needs resvg. {how_to_add('png')}") from None
     across, down = markup.size_of(svg)
     check_limit(across * down, _MOST_PIXELS, "pixels", "Fold the tree with max_leaves.")
     draw = partial(svg_to_bytes, sans_serif_family="DejaVu Sans", background="white")

@@ -28,11 +28,10 @@ from plaintree.table.frames import Frame, as_frame
 from plaintree.tree import wording
 from plaintree.tree.layout import ranges, starts_of
 from plaintree.tree.model import Tree
-from plaintree.tree.routing import Reach
+from plaintree.tree.routing import CHUNK_ROWS, Reach
 from plaintree.tree.rules import Rules
 from plaintree.tree.scoring import Scoring
 
-_CHUNK_ROWS = 32_768
 _CODES = MAX_CATEGORIES + 2
 _BLENDED_ENTRIES = 2**23  # How many (row, leaf) shares are held at once, at worst.
 
@@ -135,7 +134,7 @@ class Explainer:
         entries, start = worst.cumsum(), 0
         while start < len(entries):
             fitting = int(np.searchsorted(entries, entries[start] + _BLENDED_ENTRIES))
-            yield start, (start := min(fitting, start + _CHUNK_ROWS))
+            yield start, (start := min(fitting, start + CHUNK_ROWS))
 
     def _word_new_rules(self, leaves: np.ndarray) -> None:
         places: list[int] = []

@@ -14,10 +14,10 @@ from plaintree.show.rule_table import BUSIEST, rule_table
 from plaintree.show.scene import Item, overview
 from plaintree.show.slide import to_slide
 from plaintree.show.svg import foldable_svg
-from plaintree.tree import class_estimate, findings, wording
-from plaintree.tree.class_estimate import Estimate, Measure
+from plaintree.tree import class_wording, findings, wording
+from plaintree.tree.class_estimate import Estimate
 from plaintree.tree.conditions import condition_text
-from plaintree.tree.error_estimate import ErrorEstimate, r2_text
+from plaintree.tree.error_estimate import ErrorEstimate
 from plaintree.tree.findings import RunnerUp
 from plaintree.tree.importance import column_importance
 from plaintree.tree.model import Tree
@@ -49,7 +49,7 @@ def to_html(tree: Tree, title: str | None = None) -> str:
         cut_short=not all(item.children or item.is_leaf for item in items),
         fields=fields,
         data={"fields": fields, **model_of(tree), **_folds(items, overview(tree))},
-        measures=_measures(estimate) if estimate else [],
+        measures=estimate.measures() if estimate else [],
         cautions=estimate.cautions if estimate else (),
         estimate=_estimate(tree, estimate) if isinstance(estimate, Estimate) else None,
         error_plot=error_plot(estimate) if isinstance(estimate, ErrorEstimate) else None,
@@ -75,19 +75,6 @@ def _for_paper(tree: Tree, picture: str) -> str | None:
         return None
     slide = to_slide(tree)
     return slide if (_A4 / size_of(slide)).min() > scale else None
-
-
-def _measures(estimate: Estimate | ErrorEstimate) -> list[Measure]:
-    if isinstance(estimate, Estimate):
-        return class_estimate.measures(estimate)
-    low, high = map(estimate.text, estimate.interval)
-    detail = f"95% interval {low} to {high}; {estimate.method}, {estimate.n_rows:,} rows"
-    return [
-        Measure("Error (RMSE)", estimate.text(estimate.rmse), detail),
-        Measure("Always predicting the mean", estimate.text(estimate.baseline)),
-        Measure("Mean absolute error", estimate.text(estimate.mae)),
-        Measure("Share of the variance explained (R²)", r2_text(estimate.r2)),
-    ]
 
 
 def _about(tree: Tree) -> str:
@@ -117,12 +104,12 @@ def _estimate(tree: Tree, estimate: Estimate) -> dict[str, Any]:
     confusion = np.array(estimate.confusion)
     return {
         "charts": _charts(tree, estimate),
-        "matrix": class_estimate.confusion_table(estimate) if fits else None,
+        "matrix": class_wording.confusion_table(estimate) if fits else None,
         "shades": (confusion / confusion.sum(axis=1, keepdims=True).clip(1e-300)).tolist()
         if fits
         else [],
-        "classes": None if fits else class_estimate.class_table(estimate, _MATRIX_CLASSES),
-        "mistakes": class_estimate.mistake_table(estimate, 10) if len(confusion) > 8 else [],
+        "classes": None if fits else class_wording.class_table(estimate, _MATRIX_CLASSES),
+        "mistakes": class_wording.mistake_table(estimate, 10) if len(confusion) > 8 else [],
     }
 
 
@@ -135,7 +122,7 @@ def _charts(tree: Tree, estimate: Estimate) -> dict[str, Any] | None:
         "kind": kind,
         "gains": gains_chart(ranking, name),
         "calibration": calibration_plot(ranking, estimate.n_cases, kind),
-        "measures": class_estimate.ranking_measures(estimate),
+        "measures": class_wording.ranking_measures(estimate),
     }
 
 

@@ -46,7 +46,7 @@ class Segment:
 
 
 class Segments(Sequence[Segment], Tabular):
-    """Each is worked out when it is asked for."""
+    """The rules that hold rows, by falling rate or mean. Each is worked out when asked for."""
 
     def __init__(self, tree: Tree) -> None:
         if not tree.means:
@@ -122,10 +122,8 @@ class Segments(Sequence[Segment], Tabular):
         """Its observed figures in words, by their headings, each with a number to sort by."""
         means, weighted = self._tree.means, "weight" in self._names
         words = means.text if means else wording.percent
-        value, name = (
-            self._values.item(one.node),
-            "" if means else wording.label(self._tree.positive),
-        )
+        value = self._values.item(one.node)
+        name = "" if means else wording.label(self._tree.positive)
         found = {"rows": (wording.amount(one.rows), one.rows)}
         if weighted:
             found["weight"] = wording.amount(one.weight), one.weight

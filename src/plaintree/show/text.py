@@ -125,11 +125,9 @@ def _below(tree: Tree, above: Branch, stem: str, full: bool) -> list[tuple[str, 
 
 def _cells(tree: Tree, lines: list[_Line], by_node: bool) -> Iterator[list[Figure]]:
     """The table's cells, for each line that has any."""
-    target, weighted, means = (
-        wording.inert(tree.target or "prediction"),
-        is_weighted(tree),
-        tree.means,
-    )
+    target = wording.inert(tree.target or "prediction")
+    weighted = is_weighted(tree)
+    means = tree.means
     by_class = None if means else Figures(tree)
     for line in lines:
         if not (end := line.tally):

@@ -15,7 +15,8 @@ Ordered = Mapping[Any, Sequence[Any]] | None
 class Declared(NamedTuple):
     categorical: Categorical = None  # Their values are categories, exactly as they are.
     ordered: Ordered = None  # Levels, lowest first.
-    keep: Collection[str | int] | None = ()  # These are no identifiers. None is every column.
+    # These are never left out as identifiers. None stands for every column.
+    keep: Collection[str | int] | None = ()
     all_categorical: bool = False  # Numbers and dates become categories too, once they are read.
 
 

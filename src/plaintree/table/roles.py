@@ -108,3 +108,10 @@ def _refuse_bad_weights(weights: np.ndarray, column: str | None, start: int | No
     else:
         fault = f"Row {start + row + 1:,} has {found} in {column!r}"
     raise InputError(f"{fault}. Weights must be finite and not negative.")
+
+
+def checked_test(test: Any) -> Examples | None:
+    """From the `test` argument of `assess` and the Editor."""
+    if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
+        raise InputError("test must be (X, y) or (X, y, sample_weight).")
+    return None if test is None else Examples(*test)

@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from plaintree.errors import InputError
 from plaintree.files.arrays import from_numpy
-from plaintree.files.options import Progress, ReadOptions
+from plaintree.files.options import ReadOptions
 from plaintree.files.reading import Batches
 from plaintree.files.sizing import estimate_size
 from plaintree.files.sources import Written
 from plaintree.files.wanted_columns import WantedTarget
+from plaintree.progress import Progress
 from plaintree.schema import Column
 from plaintree.table.frames import Frame, as_frame
 from plaintree.table.roles import Examples, has_label, labelled, weights_in

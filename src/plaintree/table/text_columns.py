@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from plaintree.errors import InputError
+from plaintree.errors import AmbiguityError, InputError
 from plaintree.letter_case import fold, merge_spellings, merged_note
 from plaintree.schema import BLANK_WORDS, Column
 from plaintree.table.cells import Cells, cells_of
@@ -33,7 +33,8 @@ def typed_text(
     """The values as numbers, dates, durations or times, if that is what they all are."""
     words = (text for value in values if (text := str(value).strip()).lower() not in _GAPS)
     many = n_distinct > _MOST_CODES
-    first = list(islice(words, _MOST_CODES if many else 1))  # Among few, one word settles it.
+    # With few distinct values, the first one is enough to go by.
+    first = list(islice(words, _MOST_CODES if many else 1))
     likely = [_LIKE_DATE.search(text[:60]) or (many and _LIKE_NUMBER.match(text)) for text in first]
     if sum(map(bool, likely)) * 2 <= len(first):
         return None
@@ -42,9 +43,9 @@ def typed_text(
     found: list[str] = []
     try:
         read = read_text_values(str(name), list(map(str, values)), None, found)
+    except AmbiguityError as error:
+        raise InputError(f"{error} {_IN_A_FRAME}.") from None
     except InputError as error:
-        if "is ambiguous" in str(error):
-            raise InputError(f"{error} {_IN_A_FRAME}.") from None
         notes += [f"{error} {_IN_A_FRAME}; until then, it is taken as text."] * many
         return None
     if read is None:

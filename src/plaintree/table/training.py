@@ -68,10 +68,8 @@ class Table:
         """Refuse to hold a count of each class for so many nodes, rows or classes."""
         if self.most_counts < limits.MAX_MODEL_COUNTS:
             remedy = f"That limit follows from the memory allowed, so allow more. {remedy}"
-        most, found = (
-            min(self.most_counts, limits.MAX_MODEL_COUNTS),
-            n_lines * self.target.width,
-        )
+        most = min(self.most_counts, limits.MAX_MODEL_COUNTS)
+        found = n_lines * self.target.width
         limits.check_limit(found, most, f"class counts ({what} times classes)", remedy)
 
     def are_flags(self, columns: list[int]) -> np.ndarray:

@@ -74,10 +74,8 @@ def from_document(document: dict[str, Any]) -> Tree:
     )
     algorithms = ("auto", "cart") if numeric else get_args(Algorithm)
     algorithm = _one_of(document["algorithm"], algorithms, "the algorithm")
-    many_way, in_turn = (
-        algorithm in ("id3", "c45"),
-        document.get("others_in_turn", document["version"] < 3),
-    )
+    many_way = algorithm in ("id3", "c45")
+    in_turn = document.get("others_in_turn", document["version"] < 3)
     tree = Tree(
         algorithm,
         columns,

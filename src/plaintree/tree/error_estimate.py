@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from plaintree.tree import wording
+from plaintree.tree.wording import Measure
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,20 @@ class ErrorEstimate:
         decimals = max(wording.decimals_for(error, 3), wording.decimals_for(width, 1))
         return wording.quantity(error, decimals, self.unit)
 
-    def __repr__(self) -> str:
+    def measures(self) -> list[Measure]:
+        """Its figures in words, the main one first."""
         low, high = map(self.text, self.interval)
-        lines = [
-            f"Error (RMSE): {self.text(self.rmse)} (95% interval {low} to {high}; "
-            f"{wording.inert(self.method)}, {wording.counted(self.n_rows, 'row')}).",
-            f"Always predicting the mean: {self.text(self.baseline)}.",
-            f"Mean absolute error: {self.text(self.mae)}. R²: {r2_text(self.r2)}.",
+        how = f"{wording.inert(self.method)}, {wording.counted(self.n_rows, 'row')}"
+        return [
+            Measure("Error (RMSE)", self.text(self.rmse), f"95% interval {low} to {high}; {how}"),
+            Measure("Always predicting the mean", self.text(self.baseline)),
+            Measure("Mean absolute error", self.text(self.mae)),
+            Measure("Share of the variance explained (R²)", r2_text(self.r2)),
         ]
-        cautions = [f"Caution: {wording.inert(line)}" for line in self.cautions]
-        return "\n".join(lines + [""] * bool(cautions) + cautions)
+
+    def __repr__(self) -> str:
+        cautions = "\n".join(f"Caution: {wording.inert(line)}" for line in self.cautions)
+        return "\n\n".join(filter(None, ["\n".join(map(str, self.measures())), cautions]))
 
 
 def unexplained(rmse: float, baseline: float) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 
 from plaintree.errors import InputError
 from plaintree.tree import wording
-from plaintree.tree.class_estimate import Estimate, Lead
+from plaintree.tree.class_estimate import Estimate
+from plaintree.tree.class_figures import Lead
 from plaintree.tree.error_estimate import ErrorEstimate, r2_text
 from plaintree.typeset import Lines, printed
 
@@ -72,7 +73,7 @@ class Findings:
         return np.array(ranking.levels)
 
     def at_cutoff(self, cutoff: float) -> Self:
-        """An estimate that cannot be scored again is of other labels, so it goes."""
+        """Scored again for the new labels. An estimate that cannot be is dropped, as outdated."""
         estimate = self.estimate.at_cutoff(cutoff) if isinstance(self.estimate, Estimate) else None
         return replace(self, estimate=estimate, sizes=self.sizes if estimate else ())
 

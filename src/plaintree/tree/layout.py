@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plaintree.tree.frozen import Frozen
+
 LEAF = -1  # In `column`.
 BLEND = -1  # In `missing`: the row goes down every branch, in proportion to the training weight.
 
@@ -31,7 +33,7 @@ class NodeTest(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Frozen):
     column: np.ndarray  # int32
     # float64. `value <= threshold` takes branch 0, and other values branch 1. It is NaN at a leaf
     # or a category test, and +inf where a test only asks whether the value is missing.
@@ -42,13 +44,6 @@ class Layout:
     n_routes: np.ndarray  # int32: how many of the entries below are this node's.
     route_code: np.ndarray  # int32, ascending within a node.
     route_branch: np.ndarray  # int32
-
-    def __post_init__(self) -> None:
-        for array in vars(self).values():
-            array.setflags(write=False)
-
-    def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
-        return Layout, tuple(getattr(self, field.name) for field in fields(self))
 
     def __len__(self) -> int:
         return len(self.column)

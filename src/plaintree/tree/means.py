@@ -1,6 +1,6 @@
 """What was observed at each node of a regression tree, and what is predicted there."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from plaintree.schema import Column
 from plaintree.tree import wording
+from plaintree.tree.frozen import Frozen
 
 FIGURES = ("prediction", "mean", "std", "low", "high")
 
 
 @dataclass(frozen=True, eq=False)
-class Means:
+class Means(Frozen):
     """The counterpart of `Outcomes`. Means and standard deviations are by weight."""
 
     classes: ClassVar[tuple[()]] = ()
@@ -31,13 +32,6 @@ class Means:
     high: np.ndarray
     notation: str = ""  # The target's, as in a Column.
     deviance: np.ndarray | None = None  # Half of Poisson's, to prune by. It is not saved.
-
-    def __post_init__(self) -> None:
-        for array in self._arrays().values():
-            array.setflags(write=False)
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Means, tuple(getattr(self, part.name) for part in fields(self))
 
     def _arrays(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}

@@ -11,7 +11,7 @@ parent would.
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,6 +26,7 @@ from plaintree.tree.class_estimate import CHOSEN_HERE
 from plaintree.tree.conditions import Condition, branch_conditions
 from plaintree.tree.cutoffs import check_cutoff, check_has_positive, check_recall, cutoff_for
 from plaintree.tree.findings import Findings
+from plaintree.tree.frozen import Frozen
 from plaintree.tree.layout import BLEND, Layout, new_numbers
 from plaintree.tree.means import Means
 from plaintree.tree.outcomes import Outcomes
@@ -44,7 +45,33 @@ _AFTER_DECEMBER = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class Tree(Frozen):
+    """A fitted tree, which never changes. It is all that is needed to predict, explain and deploy.
+
+    Get one from an estimator's `tree_`, from `assess` or from `load`. `print` shows it as text,
+    and a notebook draws it.
+
+    Attributes
+    ----------
+    columns : tuple
+        Each has a `name` and a `kind`.
+    target : str or None
+        The name of what is predicted.
+    findings
+        What `assess` measured: `estimate`, `sizes`, `stability` and `runners_up`.
+
+    Examples
+    --------
+    >>> import plaintree
+    >>> loans = plaintree.read_table("examples/loans.csv")
+    >>> X, y = loans.drop_columns("repaid"), loans["repaid"]
+    >>> tree = plaintree.CARTClassifier(max_depth=2).fit(X, y).tree_
+    >>> tree.n_leaves, tree.root.column
+    (4, 'late_payments')
+    >>> tree.predict_one({"late_payments": 3, "income": 20_000})
+    'no'
+    """
+
     algorithm: Algorithm  # Only ever shown: what a tree does follows from the other fields.
     columns: tuple[Column, ...]
     layout: Layout
@@ -57,9 +84,6 @@ class Tree:
     others_in_turn: bool = False
     chosen_tests: tuple[int, ...] = ()  # The nodes whose test a person chose...
     chosen_answers: tuple[int, ...] = ()  # ...and the leaves whose answer a person set.
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Tree, tuple(getattr(self, part.name) for part in fields(self))
 
     def __eq__(self, other: object) -> bool:
         from plaintree.tree.storage import to_document
@@ -75,6 +99,7 @@ class Tree:
 
     @property
     def root(self) -> "Node":
+        """The top node, from which to walk the tree by hand."""
         from plaintree.tree.node import Node
 
         return Node(self, 0)
@@ -85,10 +110,12 @@ class Tree:
 
     @property
     def depth(self) -> int:
+        """The most tests on any path."""
         return len(self.layout.levels) - 1
 
     @cached_property
     def blends(self) -> bool:
+        """Whether a missing value goes down every branch of a test, as in C4.5."""
         return bool((self.layout.missing == BLEND).any())
 
     @cached_property
@@ -115,6 +142,7 @@ class Tree:
 
     @property
     def classes(self) -> tuple[Any, ...]:
+        """The labels in sorted order. A regression tree has none."""
         return self.outcomes.classes
 
     @property
@@ -146,6 +174,7 @@ class Tree:
 
     @property
     def cutoff(self) -> float | None:
+        """The least probability at which the label is `positive`, if one was set."""
         return None if self.means else self.by_class.cutoff
 
     @property
@@ -261,7 +290,16 @@ class Tree:
     # Predicting.
 
     def predict(self, X: Any, default: Any = NO_DEFAULT) -> np.ndarray:
-        """Each row's answer; or `default`, where a test has no branch for the row's category."""
+        """Each row's label or number, as an array.
+
+        Parameters
+        ----------
+        X : table
+            A pandas, Polars or Arrow table, an array, a dict of columns or a list of dicts.
+            Columns are matched by name, and only those that the tree tests are needed.
+        default : optional
+            The answer wherever a test has no branch of its own for a row's category.
+        """
         return self.scoring(X).predict(default)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -327,7 +365,7 @@ class Tree:
         return Segments(self)
 
     def explain(self, row: Mapping[Any, Any]) -> "Explanation":
-        """Why one row gets its prediction."""
+        """Why one row, a dict keyed by column name, gets its answer. Print it, or see `reasons`."""
         from plaintree.show.explain import explain
 
         return explain(self, row)
@@ -363,11 +401,13 @@ class Tree:
         return to_html(self, title)
 
     def to_dot(self, max_leaves: int | None = None) -> str:
+        """The picture for Graphviz. `max_leaves` folds the least busy tests."""
         from plaintree.show.graphs import to_dot
 
         return to_dot(self, max_leaves)
 
     def to_mermaid(self, max_leaves: int | None = None) -> str:
+        """The picture for a Markdown page. `max_leaves` folds the least busy tests."""
         from plaintree.show.graphs import to_mermaid
 
         return to_mermaid(self, max_leaves)
@@ -375,6 +415,7 @@ class Tree:
     # Deploying.
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the tree as JSON, for `load`. An earlier file is replaced only on success."""
         from plaintree.tree.storage import save
 
         save(self, path)
@@ -382,10 +423,17 @@ class Tree:
     def to_sql(
         self, table: str, dialect: str = "duckdb", *, columns: Iterable[str] | None = None
     ) -> str:
-        """A SELECT of the table's columns and the tree's answers.
+        """A SELECT of a table's columns and the tree's answers.
 
-        Give the table's `columns` if they differ in case from training's, or if one that the tree
-        never saw has the name of an answer.
+        Parameters
+        ----------
+        table : str
+            Its name, perhaps as `schema.table`.
+        dialect : str, default "duckdb"
+            Or sqlite, postgres, mysql, sqlserver, bigquery, snowflake or spark.
+        columns : list of str, optional
+            The table's own names, if their case differs from training's, or if one of them is also
+            the name of an answer.
         """
         from plaintree.export.sql import to_sql
 

@@ -1,6 +1,6 @@
 """What was observed at each node of a tree, and what is predicted there."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from plaintree.schema import Value
 from plaintree.table.impurity import total_impurity
+from plaintree.tree.frozen import Frozen
 from plaintree.tree.layout import Layout
 from plaintree.values import as_category
 
@@ -18,7 +19,7 @@ Objective = Literal["error", "probability"]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class Outcomes(Frozen):
     classes: tuple[Any, ...]
     counts: np.ndarray  # [node, class]: training rows, as float64.
     weights: np.ndarray  # [node, class]: their weight, without class weights.
@@ -31,14 +32,6 @@ class Outcomes:
     objective: Objective = "error"
     named_positive: int | None = None
     cutoff: float | None = None  # The least probability at which the label is `positive`.
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Outcomes, tuple(getattr(self, part.name) for part in fields(self))
 
     @classmethod
     def observed(

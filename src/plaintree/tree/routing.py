@@ -96,7 +96,8 @@ class Router:
             return
         if "numba" in sys.modules or _rows_without_numba + len(nodes) > _ROWS_WORTH_NUMBA:
             walkers, depth = np.empty((3, _GROUP), np.int64), len(self.layout.levels) - 1
-            stride = math.ceil(depth / math.ceil(depth / _LONGEST_STRIDE))  # So no step is spare.
+            # Strides that add up to the depth waste no steps.
+            stride = math.ceil(depth / math.ceil(depth / _LONGEST_STRIDE))
             _compiled_walk()(*flat(matrix), rows, nodes, stride, walkers, *self._tests)
         else:
             _rows_without_numba += len(nodes)
@@ -108,10 +109,8 @@ class Router:
         walkers, places = np.arange(len(nodes)), nodes.astype(np.intp)
         starts = (rows if len(rows) else walkers) * row_step
         while len(walkers):
-            values, limits = (
-                cells.take(starts + columns.take(places) * column_step),
-                thresholds.take(places),
-            )
+            values = cells.take(starts + columns.take(places) * column_step)
+            limits = thresholds.take(places)
             ways = (values == values).astype(np.intp) + (values > limits)
             if len(routes) and len(coded := np.flatnonzero(kinds.take(places) * ways)):
                 own, limits, values = places.take(coded), limits.take(coded), values.take(coded)
@@ -125,11 +124,9 @@ class Router:
             if (ended := places >= _ENDS).any():
                 arrived, going = np.flatnonzero(ended), np.flatnonzero(~ended)
                 nodes[walkers.take(arrived)] = places.take(arrived) - _ENDS
-                walkers, starts, places = (
-                    walkers.take(going),
-                    starts.take(going),
-                    places.take(going),
-                )
+                walkers = walkers.take(going)
+                starts = starts.take(going)
+                places = places.take(going)
 
     @cached_property
     def _plain_steps(self) -> tuple[np.ndarray, ...]:

@@ -96,10 +96,8 @@ def _check_levels(tree: Tree) -> None:
     layout = tree.layout
     by_level = np.array([column.ordered for column in tree.columns] + [False])[layout.column]
     for node in np.flatnonzero(by_level).tolist():
-        branches, n_levels = (
-            list(layout.routes(node).values()),
-            len(tree.columns[layout.column[node]].categories),
-        )
+        branches = list(layout.routes(node).values())
+        n_levels = len(tree.columns[layout.column[node]].categories)
         in_order = branches == sorted(branches) and branches[0] == 0 and branches[-1] <= 1
         if not in_order or len(branches) < n_levels or layout.n_children[node] != 2 + tree.many_way:
             raise DamageError(f"at node {node}, the test does not divide all the levels in order")
@@ -181,10 +179,8 @@ def _are_amounts(*numbers: float | None) -> bool:
 def _suits(estimate: Estimate | ErrorEstimate, tree: Tree) -> bool:
     if isinstance(estimate, Estimate):
         return not tree.means and _is_sound(estimate)
-    errors, grid = (
-        (estimate.rmse, estimate.mae, estimate.baseline, *estimate.interval),
-        estimate.grid,
-    )
+    errors = (estimate.rmse, estimate.mae, estimate.baseline, *estimate.interval)
+    grid = estimate.grid
     return (
         tree.means is not None
         and len(estimate.interval) == len(estimate.grid_range) == 2

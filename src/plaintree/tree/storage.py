@@ -47,7 +47,23 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Tree:
-    """Open a saved tree. All of it is checked first, and nothing in it is run."""
+    """Open a tree that this release or an earlier one saved. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `Tree.save` or `plaintree fit --save`. All of it is checked first.
+
+    Examples
+    --------
+    >>> import plaintree
+    >>> loans = plaintree.read_table("examples/loans.csv")
+    >>> X, y = loans.drop_columns("repaid"), loans["repaid"]
+    >>> tree = plaintree.CARTClassifier(max_depth=2).fit(X, y).tree_
+    >>> tree.save("model.json")
+    >>> plaintree.load("model.json") == tree
+    True
+    """
     name = os.fspath(path)
     try:
         document = json.loads(_content(name), parse_constant=_refuse_constant)

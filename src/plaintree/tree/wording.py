@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from typing import NamedTuple
 
 from plaintree.schema import Column, Value
 from plaintree.values import as_category
@@ -107,3 +108,12 @@ def auc(number: float) -> str:
 
 def brier(number: float) -> str:
     return quantity(number, max(3, decimals_for(number, 3)))
+
+
+class Measure(NamedTuple):
+    name: str
+    figure: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.figure}{f' ({self.detail})' * bool(self.detail)}."

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-from plaintree.errors import InputError
+from plaintree.errors import InputError, how_to_add
 from plaintree.tree.model import Tree
 
 
@@ -12,10 +12,7 @@ def to_onnx(tree: Tree) -> Any:
     tree, prediction and rule.
     """
     if find_spec("onnx") is None:
-        raise InputError(
-            "Exporting to ONNX needs the onnx package. In your clone of plaintree, run: "
-            'pip install ".[onnx]"'
-        )
+        raise InputError(f"Exporting to ONNX needs the onnx package. {how_to_add('onnx')}")
     from plaintree.export.onnx.assembly import to_model
 
     return to_model(tree)

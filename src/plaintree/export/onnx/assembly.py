@@ -17,7 +17,8 @@ from plaintree.tree.model import Tree
 from plaintree.tree.outcomes import CLASS_TIE, least_passing
 from plaintree.tree.scoring import SHARE_TIE
 
-_MOST_PROBABILITIES = 100_000_000  # Of 8 bytes, perhaps twice, in a file of at most 2 GB.
+# Each takes 8 bytes and may be stored twice, and a file holds at most 2 GB.
+_MOST_PROBABILITIES = 100_000_000
 
 
 class _Answers(NamedTuple):
@@ -27,11 +28,9 @@ class _Answers(NamedTuple):
 
 
 def to_model(tree: Tree) -> Any:
-    classes, layout, leaves = (
-        _class_array(tree.outcomes.stored_classes),
-        tree.layout,
-        tree.rule_leaves,
-    )
+    classes = _class_array(tree.outcomes.stored_classes)
+    layout = tree.layout
+    leaves = tree.rule_leaves
     remedy = "An ONNX file holds at most 2 GB. Fit a smaller tree."
     check_limit(len(leaves) * len(classes), _MOST_PROBABILITIES, "probabilities", remedy)
     graph = Graph(input_names(tree))

@@ -36,7 +36,9 @@ class ClassShaper(Shaper):
         self._drafts: dict[tuple[Any, ...], Draft] = {}
 
     def _starts(self) -> Iterator[Draft]:
-        """Gain ratio likes to peel off small groups, which a small tree may not afford."""
+        """The first is grown by gain ratio. That peels off small groups, which a tree of few leaves
+        may not afford, so the others are grown by plain gain.
+        """
         depth = min(self.limits.max_depth or _SHALLOW, _SHALLOW)
         yield self._draft(ENTROPY, self.limits.max_depth, True)
         if self.is_shallow or not self.goal.mistakes_count:
@@ -90,7 +92,8 @@ class ClassShaper(Shaper):
         """In bits. With more than two classes, luck also chooses which go down each branch."""
         layout, rows = draft.layout, draft.sums / self.goal.emphasis
         weights = np.maximum(rows.sum(axis=1), 1e-300)
-        n_classes = 1 / np.maximum(((rows / weights[:, None]) ** 2).sum(axis=1), 1e-9)  # In effect.
+        # The effective number of classes, in which rare ones count for little.
+        n_classes = 1 / np.maximum(((rows / weights[:, None]) ** 2).sum(axis=1), 1e-9)
         in_a_branch = n_classes.copy()
         np.minimum.at(in_a_branch, layout.parent, n_classes)
         more = np.minimum(n_classes - 2, in_a_branch * np.log2(n_classes)).clip(0)
@@ -101,7 +104,7 @@ class ClassShaper(Shaper):
         )
 
     def _expected_errors(self, draft: Draft) -> np.ndarray:
-        """Luck in the tests above a leaf costs the more, the more mixed the leaf is."""
+        """A leaf's own mistakes, plus a charge for lucky tests that grows with its error rate."""
         errors = self.goal.errors(draft.sums)
         return errors + self._owed(draft) * _GINI_PER_BIT * (errors + 0.5) / (
             draft.sums.sum(axis=1) + 1

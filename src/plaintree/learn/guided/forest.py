@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from plaintree.kernel import inline, kernel
+from plaintree.kernel import inline, kernel, section
 from plaintree.table.training import Table
 from plaintree.threads import Workers
 
 N_CODES = 256
 _VOTE = 2**16  # Votes are whole numbers, so that their sums do not depend on the threads.
-_TESTS = 3  # Random tests tried at a node, times the root of the number of columns.
+_TESTS = 3  # A node tries so many random tests, times the root of the number of columns.
 _EARLY = 4  # On each path, the first node with at most this many mistakes casts an early vote.
 _EARLY_ROWS = 20  # With a numeric target, the first with at most this many rows.
 _PATIENCE = 12  # Rounds of the columns in which to find a test, before a node is left impure.
@@ -127,6 +127,58 @@ def _add_row(
         sums[labels[row]] += weight
 
 
+@section
+def _draw_test(
+    values: np.ndarray,
+    is_category: bool,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    state: np.ndarray,
+    test: np.ndarray,
+) -> bool:
+    """A random test that parts two rows of unlike class. There is none if their codes are equal."""
+    one, at = rows[_random_below(state, rows.size)], _random_below(state, rows.size)
+    while labels[rows[at]] == labels[one]:
+        at = at + 1 if at + 1 < rows.size else 0
+    low = np.int64(min(values[one], values[rows[at]]))
+    high = np.int64(max(values[one], values[rows[at]]))
+    if low == high:
+        return False
+    cut = low + 1 + _random_below(state, high - low)
+    for word in range(4):
+        below = min(max(cut - 64 * word, 0), 64)
+        ones = ~np.uint64(0) >> np.uint64(64 - below) if below else np.uint64(0)
+        test[word] = _random_bits(state) if is_category else ones
+    _set_bit(test, 0, _random_below(state, 2))  # Blanks take a random side.
+    _set_bit(test, low, 1)
+    _set_bit(test, high, 0)
+    return True
+
+
+@section
+def _gini_gain(
+    test: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    truth: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sums: np.ndarray,
+    total: float,
+) -> float:
+    """`sums` has the node's weight per class, and room for that of the rows which pass."""
+    (labels, amounts, weights), totals, passing = truth, sums[0], sums[1]
+    for label in range(passing.size):
+        passing[label] = 0.0
+    passed, gain = 0.0, 0.0
+    for at in range(rows.size):
+        row = rows[at]
+        weight = weights[row] * np.int64(_passes(test, values[row]))
+        _add_row(passing, labels, amounts, row, weight)
+        passed += weight
+    for label in range(passing.size):
+        gain += (passing[label] - totals[label] * passed / total) ** 2
+    return gain * (total / max(passed * (total - passed), 1e-300))
+
+
 @kernel
 def _grow_and_vote(
     codes: np.ndarray,
@@ -146,7 +198,7 @@ def _grow_and_vote(
 ) -> None:
     """A node takes the best of a few random tests, each parting two rows of unlike class."""
     # The stack has a node's spans of `bag` and `asked`, and whether its early vote is cast.
-    totals, passing, test, best_test = sums[0], sums[1], tests[0], tests[1]
+    totals, test, best_test, truth = sums[0], tests[0], tests[1], (labels, amounts, weights)
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, bag.size, 0, asked.size
     height, stack[0, 4] = 1, 0
     while height:
@@ -167,34 +219,9 @@ def _grow_and_vote(
                 pick = drawn + _random_below(state, columns.size - drawn)
                 column = columns[pick]
                 columns[pick], columns[drawn] = columns[drawn], column
-                one, at = rows[_random_below(state, rows.size)], _random_below(state, rows.size)
-                while labels[rows[at]] == labels[one]:
-                    at = at + 1 if at + 1 < rows.size else 0
-                values = codes[column]
-                low = np.int64(min(values[one], values[rows[at]]))
-                high = np.int64(max(values[one], values[rows[at]]))
-                if low == high:
+                if not _draw_test(codes[column], is_category[column], labels, rows, state, test):
                     continue
-                cut = low + 1 + _random_below(state, high - low)
-                for word in range(4):
-                    below = min(max(cut - 64 * word, 0), 64)
-                    ones = ~np.uint64(0) >> np.uint64(64 - below) if below else np.uint64(0)
-                    test[word] = _random_bits(state) if is_category[column] else ones
-                _set_bit(test, 0, _random_below(state, 2))
-                _set_bit(test, low, 1)
-                _set_bit(test, high, 0)
-                for label in range(passing.size):
-                    passing[label] = 0.0
-                passed = 0.0
-                for at in range(rows.size):
-                    row = rows[at]
-                    weight = weights[row] * np.int64(_passes(test, values[row]))
-                    _add_row(passing, labels, amounts, row, weight)
-                    passed += weight
-                gain = 0.0  # The fall in Gini impurity.
-                for label in range(passing.size):
-                    gain += (passing[label] - totals[label] * passed / total) ** 2
-                gain *= total / max(passed * (total - passed), 1e-300)
+                gain = _gini_gain(test, codes[column], rows, truth, sums, total)
                 if gain > best_gain:
                     best_column, best_gain = column, gain
                     for word in range(4):

@@ -46,7 +46,7 @@ class Goal:
 
     @classmethod
     def for_probabilities(cls, totals: np.ndarray) -> Self:
-        """Costs and class weights then move only the labels."""
+        """Log loss alone. Costs and class weights do not shape such a tree, but move its labels."""
         plain = cls.of(totals, np.ones(len(totals)), 1 - np.eye(len(totals)), 0.0)
         return replace(plain, loss_per_bit=1.0, price=_RANKING_BITS, mistakes_count=False)
 
@@ -54,7 +54,7 @@ class Goal:
         return self._mistakes(sums).min(axis=1)
 
     def errors_of(self, shares: np.ndarray, rows: Table) -> float:
-        """Those made in all, if each row gets the cheapest label for its [row, class] shares."""
+        """The total of mistakes, if each row gets the cheapest label for its shares of classes."""
         predicted = self._mistakes(shares * self.emphasis).argmin(axis=1)
         weights = rows.row_weights() * self.emphasis[rows.labels]
         return float((weights * self.costs[rows.labels, predicted]).sum())

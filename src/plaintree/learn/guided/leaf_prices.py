@@ -7,7 +7,8 @@ import numpy as np
 from plaintree.learn.pruning import Subtrees, worth_keeping
 from plaintree.tree.layout import Layout
 
-_NEAR_THE_FOREST = 1.05  # A tree's errors on its own rows, as a multiple of the forest's on others.
+# A tree is near the forest if it makes at most this multiple of the forest's errors.
+_NEAR_THE_FOREST = 1.05
 _SPARE = 0.07  # The share of a tree's gain that may go with its luck, for a simpler tree.
 _USUAL_LUCK, _RARE_LUCK = 0.5, 1.0  # As shares of the most that a test could save by chance.
 
@@ -40,7 +41,10 @@ def best_size(losses: np.ndarray, goal: Aim, size_price: float) -> tuple[int, fl
 
 
 def is_near_forest(layout: Layout, real: np.ndarray, forest_errors: float, goal: Aim) -> bool:
-    """If not, the forest has found something on unseen rows that this tree lacks on its own."""
+    """Whether the tree does about as well on its own rows as the forest did on unseen ones.
+
+    If it does not, the forest has found something real that this tree lacks.
+    """
     return goal.errors(real[layout.is_leaf]).sum() <= _NEAR_THE_FOREST * forest_errors
 
 

@@ -23,7 +23,7 @@ from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 from plaintree.tree.routing import Router
 
-_LEAST_SHARE = 2e-5  # Of the target's variance, that a leaf must explain.
+_LEAST_SHARE = 2e-5  # A leaf must explain at least this share of the target's variance.
 _VARIANCES_PER_BIT = 1.4  # What one bit saves in squared error, under normal noise: 2 ln 2.
 
 

@@ -26,7 +26,7 @@ from plaintree.threads import Workers
 from plaintree.tree.layout import Layout, ranges, starts_of
 from plaintree.tree.routing import Router
 
-_LOSS_PER_BIT = 0.3  # To change to a text column, whose free choice of sides would fit noise.
+_LOSS_PER_BIT = 0.3  # The price of changing to a text column, whose many subsets would fit noise.
 _ROWS_AT_ONCE = 2**15
 
 
@@ -199,11 +199,9 @@ def _compare_subtrees(
         as_it_is, all_low, all_high, for_high, in_all = 0.0, 0.0, 0.0, 0, 0
         for item in range(np.uint64(start), np.uint64(stop)):
             row, is_high, other = np.uint64(rows[at]), own_is_high[at], other_leaves[at]
-            leaf, label, weight = (
-                leaves[row, own],
-                labels[row],
-                weights[row] if weights.size else 1.0,
-            )
+            leaf = leaves[row, own]
+            label = labels[row]
+            weight = weights[row] if weights.size else 1.0
             low, high = (other if is_high else leaf), (leaf if is_high else other)
             leaves[row, 0], leaves[row, 1] = low, high
             if by_class.size:

@@ -35,7 +35,7 @@ from plaintree.table.training import Table
 from plaintree.threads import Workers
 from plaintree.tree.layout import Layout
 
-_LARGE = 250_000  # With more rows, the first tests are sound and one refit is enough.
+_LARGE = 250_000  # With more rows, greedy tests are nearly right, and one refit is enough.
 _MOST_REFITS = 3  # For a tree with a limit on its size.
 _UNGUIDED_DOUBT = 1.4  # With no forest to vouch for them, tests must beat chance by this factor.
 
@@ -51,7 +51,7 @@ class Draft(NamedTuple):
 
 class Limits(NamedTuple):
     max_depth: int | None
-    least_weight: float  # Of the real rows in a leaf.
+    least_weight: float  # The least that a leaf's real rows may weigh.
 
 
 class Guide(NamedTuple):
@@ -59,8 +59,8 @@ class Guide(NamedTuple):
 
     real: Table
     rows: Table  # The real ones, and any synthetic ones. They weigh as much in all.
-    real_share: float = 1.0  # Of the weight.
-    forest_errors: float = 0.0  # In all, on real rows that its trees had not seen.
+    real_share: float = 1.0  # The real rows' part of the weight.
+    forest_errors: float = 0.0  # The forest's total, on real rows that its trees had not seen.
     is_noisy: bool = False
     coded: CodedRows | None = None  # The bins of a large table, which gets no synthetic rows.
 
@@ -96,7 +96,7 @@ class Shaper(ABC):
 
     @abstractmethod
     def _expected_errors(self, draft: Draft) -> np.ndarray:
-        """Per node, those that it would make on new rows if it were a leaf."""
+        """Per node, the errors that it would make on new rows if it were a leaf."""
 
     def layouts(
         self, max_leaves: int | None, other_sizes: Sequence[int], quick: bool
@@ -147,7 +147,7 @@ class Shaper(ABC):
 
     @cached_property
     def expected_errors(self) -> float:
-        """Those that the first draft would make on as many new rows."""
+        """The errors that the first draft would make on a new table of the same size."""
         draft = self._beyond_chance(next(self._starts()), 1)
         return float(least_costs(draft.layout, self._expected_errors(draft), 0.0)[0])
 
@@ -199,12 +199,18 @@ class Shaper(ABC):
 
     @property
     def _doubt(self) -> float:
-        """Luck lives in the real rows' labels, and what it saves goes by their share squared."""
+        """How many times a chance gain a test must beat.
+
+        Only real rows have noisy labels, and what noise gains grows with their share squared.
+        """
         share = self.guide.real_share
         return share**2 if share < 1 else _UNGUIDED_DOUBT
 
     def _owed(self, draft: Draft) -> np.ndarray:
-        """What luck saved on these rows it also costs on new ones. Half goes down each branch."""
+        """Per node, the errors that the tests above it will add on new rows.
+
+        Whatever a test saved by luck on these rows, it costs on new ones. Each branch owes half.
+        """
         layout, luck = draft.layout, 2 * self._doubt * self._impurities(draft)[1]
         owed = np.zeros(len(layout))
         for level in layout.levels[1:]:

@@ -31,7 +31,7 @@ _SHARPNESSES = (0.4, 0.7, 1, 1.4, 2, 3)
 _BOLDNESS = 2  # Real rows bring their own doubt to the mix, so synthetic ones can be surer.
 _REAL = 0.4  # The real rows' share of the weight, at least.
 _REAL_IF_SHALLOW = 0.55  # A shallow tree has no nodes with few of them.
-_FORESTS = 2  # For a numeric target.
+_FORESTS = 2  # A numeric target gets so many, each learning what the last one missed.
 
 # Grows a forest on the real rows, with these labels. Gives its votes on them and the made rows.
 Voter = Callable[[Table], np.ndarray]
@@ -39,7 +39,7 @@ Voter = Callable[[Table], np.ndarray]
 
 class Advice(NamedTuple):
     rows: Table  # Real and synthetic, with the real table's total weight.
-    real_share: float  # Of that weight.
+    real_share: float  # The real rows' part of that weight.
     forecasts: np.ndarray  # Per real row, class shares or a number, by trees that had not seen it.
 
 
