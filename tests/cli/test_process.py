@@ -1,6 +1,7 @@
 """What only a real process shows: imports, pipes, terminals, signals and limits."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from command_line import COMMAND, run, spawn, write_csv
 
 import plaintree
+from plaintree.cli import terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 HEAVY = {"pandas", "sklearn", "scipy", "rich"}
@@ -114,6 +116,18 @@ def test_a_terminal_gets_progress_and_colour():
     assert "\x1b[1m" in shown and "more lines" in shown
 
 
+def test_a_long_stage_shows_its_seconds(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(terminal, "_TICK", 0.01)
+    shown, deadline = "", time.monotonic() + 30
+    with terminal.progress_shown():
+        terminal.progress("Learning")
+        while " s)" not in shown and time.monotonic() < deadline:
+            shown += capsys.readouterr().err
+    assert re.match(r"(\rLearning\.\.\.)+ \(\d+ s\)", shown)
+    assert capsys.readouterr().err.endswith(" \r")
+
+
 @posix
 def test_ctrl_c_ends_quietly_and_leaves_the_earlier_model():
     noise = np.random.default_rng(0).integers(0, 999, (6, 100_000))
@@ -189,6 +203,17 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(make, limit):
 
 
 @posix
+def test_too_many_categories_are_refused_under_a_memory_cap():
+    program = (
+        "import numpy, plaintree; codes = numpy.arange(5_000_001)\n"
+        "plaintree.CARTClassifier(categorical=[0]).fit(codes[:, None], codes % 2)"
+    )
+    cap = limited("RLIMIT_DATA", 2**30)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, preexec_fn=cap)
+    assert b"5,000,001 categories in column 0, and the limit is 5,000,000." in done.stderr
+
+
+@posix
 @pytest.mark.parametrize("closed", [0, 1, 2])
 def test_a_closed_standard_stream(model, closed):
     done = spawn(
@@ -208,7 +233,11 @@ def test_a_closed_standard_stream(model, closed):
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM"])
 def test_a_signal_leaves_no_draft(model, ending):
     command = [*COMMAND, "predict", str(model), "-", "--output", "out.csv"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+
+    def heed():  # Under nohup, the signal would be ignored.
+        signal.signal(getattr(signal, ending), signal.SIG_DFL)
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=heed) as process:
         while not list(Path().glob(".*.part")):
             assert process.poll() is None
         time.sleep(0.05)

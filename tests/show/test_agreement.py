@@ -168,7 +168,7 @@ def test_rules_and_explanations_agree_with_predict(case):
 
 
 def test_a_table_is_explained_as_its_rows_are_one_by_one(case, monkeypatch):
-    monkeypatch.setattr("plaintree.show.reasons._CHUNK_ROWS", 17)
+    monkeypatch.setattr("plaintree.show.reasons.CHUNK_ROWS", 17)
     tree, rows = case
     explainer = Explainer(tree)
     texts = explainer.texts(rows[:9]).to_pylist() + explainer.texts(rows[9:]).to_pylist()

@@ -63,7 +63,7 @@ class CodedRows:
         self.values_per_bin = np.where(mostly_new, len(table), n_values) / (bins.sizes - 1).clip(1)
 
     def sides(self, columns: np.ndarray, thresholds: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        """[test, bin]: FIRST, SECOND, or COMPARE. The caller fills in those of categories."""
+        """[test, bin]: a branch, or COMPARE. The caller fills in those of categories."""
         bins, codes = self.bins, np.arange(self.bins.sizes[columns].max())
         places = (bins.starts[columns, None] + codes).clip(max=bins.total - 1)
         is_above = self.tops[places] > thresholds[:, None]

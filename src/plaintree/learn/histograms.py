@@ -9,8 +9,7 @@ import numpy as np
 from plaintree.kernel import inline, kernel
 from plaintree.learn.records import FLAG_BITS, MISSING, NEW_VALUE, NONE, Items
 
-# What to do with the rows of a bin, at a test.
-FIRST, SECOND, COMPARE = range(3)
+COMPARE = 2  # At a test, a bin's rows take branch 0 or 1, or else must be compared one by one.
 _FETCHED = 128  # Rows that are asked of memory together, so that the waits for them overlap.
 _FEW_ROWS = 32  # In a window. So few are cheap to sort, and too few to judge by.
 _BEYOND_CHANCE = 10  # Squared standard errors.
