@@ -1,6 +1,5 @@
 """CSV and its relatives. Arrow parses; Python's csv module reads the head and finds bad lines."""
 
-import codecs
 import csv
 import re
 from collections import Counter
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from plaintree.errors import InputError
-from plaintree.files import decimals
+from plaintree.files import arrays, decimals
 from plaintree.files.arrays import raw_text
 from plaintree.files.encoding import UTF_8, choose_encoding
 from plaintree.files.footers import is_remark, remark_note
@@ -144,11 +143,15 @@ class Delimited(Part):
     def _tables_with_lines(self) -> Iterator[pa.Table]:
         """Without quotes each line is a row, so the lines can be kept for copying to an output."""
         for text in self._whole_lines():
-            reading, *others = self._arrow_options(len(text) + 1)
+            reading, parsing, converting = self._arrow_options(len(text) + 1)
             reading.skip_rows, reading.use_threads = 0, False
-            table = pyarrow.csv.read_csv(arrow_copy(text), reading, *others)
-            lines = _to_copy(text) if self.separator == "," else None
-            self.copied_lines = lines if lines and len(lines) == len(table) else None
+            converting.check_utf8 = not text.isascii()
+            if b"\r" in text and len(self.header) > 1:  # In one column, every line end is a row.
+                text = text.replace(b"\r\n", b"\n")
+            table = pyarrow.csv.read_csv(own := arrow_copy(text), reading, parsing, converting)
+            # A cell with one of these marks has to be put in quotes.
+            is_plain = self.separator == "," and not any(mark in text for mark in b";\t\r")
+            self.copied_lines = _as_lines(own, table) if is_plain else None
             yield table
 
     def _streamed_tables(self) -> Iterator[pa.Table]:
@@ -171,7 +174,8 @@ class Delimited(Part):
             skipped = b"".join(islice(stream, self.skip))
             stream.seek(sum(map(len, skipped.splitlines(keepends=True)[: self.skip])))
             while text := stream.read(BATCH_BYTES // 2):
-                yield text + stream.readline()
+                text += stream.readline()
+                yield text if text.endswith((b"\n", b"\r")) else text + b"\n"
 
     def _records(self) -> Iterator[tuple[list[str], int]]:
         """Each row with its first line."""
@@ -310,13 +314,16 @@ def _holds_line_break(table: pa.Table) -> bool:
     return False
 
 
-def _to_copy(text: bytes) -> pa.Array | None:
-    """Its lines, each ending in a comma. None if a cell would have to be put in quotes."""
-    text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
-    if any(mark in text for mark in b";\t\r") or text.startswith(codecs.BOM_UTF8):
+def _as_lines(text: pa.Buffer, table: pa.Table) -> pa.Array | None:
+    """The table's own text as a string for each row, with a comma in place of the line's end.
+
+    None unless its cells and their separators make up all of it. It may have had an empty line.
+    """
+    starts = np.arange(len(table) + 1, dtype=np.int32) * table.num_columns
+    for column in table.columns:
+        starts += raw_text(arrays.whole(column))[0]
+    data = np.frombuffer(text, np.uint8)
+    if starts[-1] != len(data):
         return None
-    data = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8).copy()
-    ends = np.flatnonzero(data == ord("\n"))
-    data[ends] = ord(",")
-    starts = np.r_[0, ends + 1].astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(starts), pa.py_buffer(data))
+    data[starts[1:] - 1] = ord(",")
+    return pa.StringArray.from_buffers(len(table), pa.py_buffer(starts), text)
