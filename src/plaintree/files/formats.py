@@ -68,12 +68,6 @@ def _ordinary(table: pa.Table) -> pa.Table:
     )
 
 
-class _Fraction(str):
-    """A JSON number as it was written, told apart from a string that looks like one."""
-
-    __slots__ = ()
-
-
 class JsonLines(LoadedPart):
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file)
@@ -92,14 +86,28 @@ class JsonLines(LoadedPart):
             raise InputError(f"{file.name} is empty. Give one JSON object for each row.")
         self.header = list(columns)
         self.pointed = {
-            at for at, cells in enumerate(columns.values()) if _Fraction in map(type, cells)
+            at for at, cells in enumerate(columns.values()) if bytes in map(type, cells)
         }
-        self.table = pa.Table.from_arrays(list(map(texts, columns.values())), self.header)
+        arrays = [
+            texts(
+                [c.decode() if type(c) is bytes else c for c in cells]
+                if at in self.pointed
+                else cells
+            )
+            for at, cells in enumerate(columns.values())
+        ]
+        self.table = pa.Table.from_arrays(arrays, self.header)
 
     def _records(self, document: str) -> Iterator[tuple[int, Any]]:
-        """Each object with its line. An array of objects will do too. Numbers stay as written."""
+        """Each object with its line. An array of objects will do too.
+
+        Numbers stay as written. A fraction is bytes, to tell it from a string that looks like one.
+        """
         decoder = json.JSONDecoder(
-            parse_float=_Fraction, parse_int=str, parse_constant=str, object_pairs_hook=self._object
+            parse_float=str.encode,
+            parse_int=str,
+            parse_constant=str,
+            object_pairs_hook=self._object,
         )
         skip = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
         line, counted, at = 1, 0, skip(document).end()
@@ -126,9 +134,9 @@ class JsonLines(LoadedPart):
         return record
 
 
-def _columns_of(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
+def _columns_of(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """A nested object's fields become columns such as "address.city", after the others."""
-    columns: dict[str, list[str | None]] = {}
+    columns: dict[str, list[Any]] = {}
     waiting = [("", records)]
     for prefix, objects in waiting:
         names = dict.fromkeys(chain.from_iterable(objects))
@@ -141,18 +149,18 @@ def _columns_of(records: list[dict[str, Any]]) -> dict[str, list[str | None]]:
                 waiting.append((f"{prefix}{name}.", inner))
                 if all(type(one.get(name, {})) is dict for one in objects):
                     continue
-            if kinds - {str, _Fraction, type(None)} or "" in cells:
+            if kinds - {str, bytes, type(None)} or "" in cells:
                 cells = list(map(_as_text, cells))
             earlier = columns.get(prefix + name)
             columns[prefix + name] = list(map(_either, cells, earlier)) if earlier else cells
     return columns
 
 
-def _as_text(cell: Any) -> str | None:
+def _as_text(cell: Any) -> str | bytes | None:
     if isinstance(cell, list | bool):
-        return json.dumps(cell, ensure_ascii=False)
-    return cell if isinstance(cell, str) and cell else None
+        return json.dumps(cell, ensure_ascii=False, default=bytes.decode)
+    return cell if isinstance(cell, str | bytes) and cell else None
 
 
-def _either(one: str | None, other: str | None) -> str | None:
+def _either(one: Any, other: Any) -> Any:
     return one or other

@@ -116,7 +116,7 @@ class NodeRows:
             stump, NodeSums(*[np.r_[fitted[:1], fitted[:-1]]] * 2), self.table.columns, False
         )[0]
         conditions = branch_conditions(worded, self.table.columns, 0)
-        positive = self._learner.shown_class(self._whole)
+        positive = self._positive
         groups = tuple(
             Group(
                 condition_text(conditions[at], "plain"),
@@ -156,6 +156,10 @@ class NodeRows:
             np.bincount(places, table.weights, size * width).reshape(size, width),
             amounts,
         )
+
+    @cached_property
+    def _positive(self) -> int | None:
+        return self._learner.shown_class(self._whole)
 
     @cached_property
     def _amounts(self) -> np.ndarray:
