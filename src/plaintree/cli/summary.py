@@ -59,7 +59,9 @@ def contents_text(table: Contents, given: dict[str, Any]) -> str:
     left_out += [f"{name!r}, as --ignore asks" for name in given["ignore"]]
     reasons = {"with no label": table.unlabelled, "of weight 0": table.weightless}
     left_out += [f"{wording.counted(n, 'row')} {why}" for why, n in reasons.items() if n]
-    notes = table.notes + ["The table was streamed, to stay within --memory."] * table.streamed
+    notes = list(table.notes)
+    if table.streamed:
+        notes.append("The table was streamed, to stay within --memory.")
     for heading, entries in (("Left out", left_out), ("Note", notes)):
         lines += [_entry("" if at else heading, entry) for at, entry in enumerate(entries)]
     return "\n".join(filter(None, lines))

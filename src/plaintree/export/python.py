@@ -117,7 +117,7 @@ def _read(row):
 def to_python(tree: Tree) -> str:
     """The source of a module that defines `predict`, `predict_proba` and `rule` for one dict."""
     classes = list(tree.outcomes.stored_classes)
-    deciding = [_BLENDING] if tree.blends else [_DECIDING, *[_UNBLENDED] * bool(classes)]
+    deciding = [_BLENDING] if tree.blends else [_DECIDING, *([_UNBLENDED] if classes else [])]
     parts = [
         _OPENING.format(
             classes=f"CLASSES = {classes!r}" * bool(classes),
@@ -126,7 +126,7 @@ def to_python(tree: Tree) -> str:
         *_functions(tree),
         "\n".join(_tables(tree)),
         *deciding,
-        *[_BY_CLASS] * bool(classes),
+        *([_BY_CLASS] if classes else []),
         _READING,
         inspect.getsource(values).split('"""', 2)[2],
     ]

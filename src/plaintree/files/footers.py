@@ -54,7 +54,8 @@ def footer(
         elif label:
             fate = "It is scored like any other." if scoring else "It is left out."
             notes.append(f"The last row, {label!r}, is a row of totals. {fate}")
-        left_out += [first + at] * (is_words or not label or not scoring)
+        if is_words or not label or not scoring:
+            left_out.append(first + at)
     return left_out, notes
 
 

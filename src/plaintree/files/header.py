@@ -108,7 +108,8 @@ def _is_more_header(rows: Sequence[Row], start: int, at: int) -> bool:
             and fold(word) in map(fold, below[2:] if is_measure else below)
         ):
             return False
-        over_measures += [word] * bool(word and is_measure)
+        if word and is_measure:
+            over_measures.append(word)
         over_repeats += (
             bool(word) and not is_measure and len(below) >= 10 and len(set(below)) * 2 < len(below)
         )

@@ -93,15 +93,16 @@ class Drift(Tabular):
                     f"{percent(one.unseen_share)} of the rows."
                 )
         for line in (self.overall, *self._by_change):
-            changes = [
-                f"it holds {percent(line.share)} of the rows, against "
-                f"{percent(line.training_share)}"
-            ] * line.share_moved
+            changes = []
+            if line.share_moved:
+                now, before = percent(line.share), percent(line.training_share)
+                changes.append(f"it holds {now} of the rows, against {before}")
             if line.outcome_moved:
                 now, before = self._outcome(line.outcome), self._outcome(line.training_outcome)
                 changes.append(f"the {self._outcome_name} is {now}, against {before}")
             name = f"Rule {line.rule} ({line.conditions})" if line.rule else "All rows"
-            found += [f"{name}: {'; '.join(changes)} in training."] * line.moved
+            if line.moved:
+                found.append(f"{name}: {'; '.join(changes)} in training.")
         return tuple(found)
 
     @cached_property
@@ -151,7 +152,7 @@ class Drift(Tabular):
                 "rows",
                 "share",
                 "in training",
-                *[self._outcome_name, "in training"] * labelled,
+                *([self._outcome_name, "in training"] if labelled else []),
                 "if",
             ]
         ]
@@ -191,18 +192,23 @@ class Drift(Tabular):
 
     def _notes(self) -> list[str]:
         hidden = len(self.rules) - _MOST_LINES
-        return [
-            *[f"{_MOVED.strip()} marks a change that is beyond chance, and large enough to matter."]
-            * (not self.ok),
-            *["Shares, rates and means are by weight."] * is_weighted(self.tree),
-            *[f"{hidden:,} smaller rules are not listed."] * (hidden > 0),
-        ]
+        notes = []
+        if not self.ok:
+            notes.append(
+                f"{_MOVED.strip()} marks a change that is beyond chance, "
+                "and large enough to matter."
+            )
+        if is_weighted(self.tree):
+            notes.append("Shares, rates and means are by weight.")
+        if hidden > 0:
+            notes.append(f"{hidden:,} smaller rules are not listed.")
+        return notes
 
     def _verdict(self) -> list[str]:
         more = len(self.alerts) - _MOST_ALERTS
         return [
             *map(wording.inert, self.alerts[:_MOST_ALERTS]),
-            *[f"And {more:,} more."] * (more > 0),
+            *([f"And {more:,} more."] if more > 0 else []),
         ]
 
     def __repr__(self) -> str:

@@ -118,7 +118,7 @@ def _run(learner: Learner, tree: Tree, trials: Trials, progress: Progress) -> Fi
     estimate = own.estimate(trials.method, tree, trials.n_independent)
     lines = [card.size(size) for size, card in zip(sizes, cards, strict=True)]
     smaller, larger = lines[:-1], lines[-1:] if grew else []
-    table = SizeTable([*smaller, own.size(tree.n_leaves), *larger] * bool(sizes))
+    table = SizeTable([*smaller, own.size(tree.n_leaves), *larger] if sizes else [])
     table.n_leaves, table.lead = tree.n_leaves, Findings(estimate).lead
     cautions = (
         *estimate.cautions,

@@ -45,7 +45,6 @@ class StrayCounts:
                 for at in ranked[:_COLUMNS_NAMED]
             ]
             listing = ", ".join(parts) + ", ..." * (len(ranked) > len(parts))
-            notes += [f"{counted(sum(counts), noun)} in the columns tested: {listing}."] * bool(
-                parts
-            )
+            if parts:
+                notes.append(f"{counted(sum(counts), noun)} in the columns tested: {listing}.")
         return notes

@@ -31,9 +31,8 @@ def node_sums(
 def exact_sums(layout: Layout, table: Table, workers: Workers | None = None) -> NodeSums:
     """No order of the rows can change them."""
     units = to_units(table.weights, len(table))
-    sums = node_sums(
-        layout, table, None, *[units.weights] * bool(units.weights.size), workers=workers
-    )
+    weightings = (None, units.weights) if units.weights.size else (None,)
+    sums = node_sums(layout, table, *weightings, workers=workers)
     return NodeSums(sums[0].astype(float), sums[-1] / units.per_weight)
 
 

@@ -59,7 +59,7 @@ class Steps(tuple[Step, ...], Tabular):
 
     def __repr__(self) -> str:
         more = int((~self.tree.layout.is_leaf).sum()) - len(self)
-        notes = [f"{more:,} deeper tests are left out."] * (more > 0)
+        notes = [f"{more:,} deeper tests are left out."] if more > 0 else []
         notes += filter(None, [_HOW_CHOSEN.get(self.tree.algorithm)])
         return "\n\n".join([*map(self._text, self), *notes]) if self else "The tree has no test."
 
@@ -79,13 +79,13 @@ class Steps(tuple[Step, ...], Tabular):
                 "column",
                 "test",
                 "variance explained" if tree.means else "gain",
-                *["gain ratio"] * by_ratio,
+                *(["gain ratio"] if by_ratio else []),
                 "",
             ]
         ]
         for one in step.candidates:
             test = f"{len(one.groups):,} values" if tree.many_way and one.categories else one.test
-            figures = [f"{one.gain:.3f}", *[f"{one.gain_ratio:.3f}"] * by_ratio]
+            figures = [f"{one.gain:.3f}", *([f"{one.gain_ratio:.3f}"] if by_ratio else [])]
             name, mark = titles[one.column], "chosen" * (one.column == step.chosen)
             table.append([name, shorten(test, _WIDEST_TEST), *figures, mark])
         lines = printed(table, (0, 1)).replace("\n", "\n  ")

@@ -89,7 +89,7 @@ class ClassTable(LeafTable):
             _Cell(wording.inert(tree.target or "prediction"), ""),
             _Cell("rows"),
             _Cell(""),  # The bar.
-            *[_Cell("weight")] * self._weighted,
+            *([_Cell("weight")] if self._weighted else []),
             *(
                 _Cell(
                     one.heading,
@@ -99,7 +99,7 @@ class ClassTable(LeafTable):
                 )
                 for at, one in enumerate(figures)
             ),
-            *[_Cell("in other classes", "")] * self._figures.follows_prediction,
+            *([_Cell("in other classes", "")] if self._figures.follows_prediction else []),
         ]
         super().__init__(heading, items, _BAR)
 
@@ -125,7 +125,7 @@ class ClassTable(LeafTable):
             _Cell(self._names[end.label], style, colour, self._names),
             _Cell(wording.amount(end.rows), _RIGHT + quiet),
             _Cell(""),
-            *[_Cell(wording.amount(end.weight), _RIGHT + quiet)] * self._weighted,
+            *([_Cell(wording.amount(end.weight), _RIGHT + quiet)] if self._weighted else []),
             *(
                 _Cell(one.text, _RIGHT + (quiet or (_ACCENTED + _BOLD) * one.is_rate))
                 for one in self._figures.of(end, item.is_leaf)
@@ -193,7 +193,7 @@ class MeanTable(LeafTable):
         self._ends = [fitted(means.text(end), _NAME_ROOM) for end in (self._low, self._high)]
         self._across = max(_SCALE, sum(map(markup.width, self._ends)) + _GAP)
         names = ["rule", wording.inert(tree.target or "prediction"), "rows", ""]
-        names += [*mean_figures(means, None), *["weight"] * self._weighted]
+        names += [*mean_figures(means, None), *(["weight"] if self._weighted else [])]
         super().__init__(list(map(_Cell, names)), items, self._across)
 
     def heading(self) -> str:
@@ -208,7 +208,10 @@ class MeanTable(LeafTable):
     def _cells_of(self, item: Item) -> list[_Cell]:
         end, means = item.tally, self._means
         style = _BOLD if item.is_leaf else _QUIET + ' font-style="italic"'
-        figures = [*mean_figures(means, end.node), *[wording.amount(end.weight)] * self._weighted]
+        figures = [
+            *mean_figures(means, end.node),
+            *([wording.amount(end.weight)] if self._weighted else []),
+        ]
         return [
             _Cell(end.rules, _RIGHT + _QUIET),
             _Cell(means.text(means.prediction[end.node]), _RIGHT + style),

@@ -155,7 +155,7 @@ class Figures:
                 "weight of " * self._weighted + name, wording.amount(end.rates[at] * end.weight)
             ),
             Figure(f"rate of {name}", rate(at), True),
-            *[Figure(self._estimate, chance)] * bool(self._estimate),
+            *([Figure(self._estimate, chance)] if self._estimate else []),
         ]
 
 

@@ -120,7 +120,8 @@ class _Slide:
             [f"A leaf gives its prediction of {wording.inert(tree.target)}."] if tree.target else []
         )
         lines += legend(tree, self._items)
-        lines += [FOLDED_NOTE] * any(item.test and not item.children for item in self._items)
+        if any(item.test and not item.children for item in self._items):
+            lines.append(FOLDED_NOTE)
         named = zip(self._colours, map(wording.label, tree.classes), strict=False)
         key = list(named) if 2 < len(self._colours) <= len(COLOURS) else []
         notes, notes_width, notes_height = footer(key, lines, _MARGIN)

@@ -147,6 +147,6 @@ def _cells(tree: Tree, lines: list[_Line], by_node: bool) -> Iterator[list[Figur
             Figure("node", str(end.node)) if by_node else Figure("rule", end.rules),
             Figure(target, answer),
             Figure("rows", wording.amount(end.rows)),
-            *[Figure("weight", wording.amount(end.weight))] * weighted,
+            *([Figure("weight", wording.amount(end.weight))] if weighted else []),
             *figures,
         ]

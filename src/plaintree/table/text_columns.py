@@ -46,7 +46,8 @@ def typed_text(
     except AmbiguityError as error:
         raise InputError(f"{error} {_IN_A_FRAME}.") from None
     except InputError as error:
-        notes += [f"{error} {_IN_A_FRAME}; until then, it is taken as text."] * many
+        if many:
+            notes.append(f"{error} {_IN_A_FRAME}; until then, it is taken as text.")
         return None
     if read is None:
         return None

@@ -24,7 +24,7 @@ def measures(estimate: ClassFigures) -> list[Measure]:
         found = ranking_measures(estimate)
     else:
         first = {"accuracy": lambda _: accuracy, "cost": _costs, "weighted": _weighted}[lead]
-        found = [*first(estimate), *ranking_measures(estimate)[:1] * bool(estimate.ranking)]
+        found = [*first(estimate), *(ranking_measures(estimate)[:1] if estimate.ranking else [])]
     if lead != "accuracy":
         found.append(Measure("Plain accuracy, which was not the aim", accuracy[0].figure))
     how = f"{wording.inert(estimate.method)}, {wording.counted(estimate.n_rows, 'row')}"
@@ -63,7 +63,7 @@ def _costs(estimate: ClassFigures) -> list[Measure]:
     return [
         Measure("Cost per row", wording.cost(cost), saving),
         Measure(f"Always giving{named} the cheapest answer", wording.cost(baseline)),
-        *[Measure("Costs", "; ".join(stated))] * bool(estimate.costs),
+        *([Measure("Costs", "; ".join(stated))] if estimate.costs else []),
     ]
 
 

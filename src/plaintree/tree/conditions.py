@@ -113,7 +113,9 @@ def condition_text(
         if takes_unseen and (missing or column.had_missing):
             mark = unseen or (missing and not column.had_missing)
             missing, unseen = missing and column.had_missing, False
-    extras = ["missing"] * missing + ["unseen" if arriving is None else "any other value"] * unseen
+    extras = ["missing"] if missing else []
+    if unseen:
+        extras.append("unseen" if arriving is None else "any other value")
     if known is None:
         return _is(column, named, " or ".join(extras) or "impossible")
     if known == _is(column, named, "not missing") and condition.missing:

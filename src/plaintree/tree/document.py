@@ -55,7 +55,7 @@ def check_size(n_nodes: int, n_classes: int, n_columns: int) -> None:
 def from_document(document: dict[str, Any]) -> Tree:
     tasks = ("regression",)  # A tree that classifies does not say so.
     numeric = "task" in document and _one_of(document["task"], tasks, "the task")
-    lists = ["nodes", "columns", *["classes"] * (not numeric)]
+    lists = ["nodes", "columns"] if numeric else ["nodes", "columns", "classes"]
     own = {"task", "target_notation"} if numeric else _FOR_CLASSES
     optional = {"target", "file_options", "findings", "chosen_tests", "chosen_answers", *own}
     _check_keys(document, {"format", "version", "algorithm", *lists}, optional, "the file")

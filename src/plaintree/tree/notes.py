@@ -21,9 +21,10 @@ def is_weighted(tree: Tree) -> bool:
 def routing_notes(tree: Tree, marked: bool | None) -> list[str]:
     """Where the values go that no line names. `marked` is None for a list of rules."""
     tested = [tree.columns[at] for at in tree.layout.tested_columns]
-    flags = [_FLAGS] * any(column.is_flag for column in tested)
+    flags = [_FLAGS] if any(column.is_flag for column in tested) else []
     if tree.many_way:
-        return [_BLEND] * tree.blends + [_OTHERS] * bool(tree.is_other.any()) + flags
+        others = [_OTHERS] if tree.is_other.any() else []
+        return [_BLEND, *others, *flags] if tree.blends else others + flags
     if all(column.had_missing and column.kind != "category" for column in tested):
         return flags
     if marked is None:
@@ -37,13 +38,15 @@ def routing_notes(tree: Tree, marked: bool | None) -> list[str]:
 def figure_notes(tree: Tree, estimates: bool = True) -> list[str]:
     """What the figures are. With `estimates`, the view shows probabilities beside its rates."""
     if tree.means:
-        lines = ["The mean and std (standard deviation) are by weight."] * is_weighted(tree)
+        lines = []
+        if is_weighted(tree):
+            lines.append("The mean and std (standard deviation) are by weight.")
         if tree.means.is_smoothed and not (tree.chosen_answers and tree.algorithm == "cart"):
             lines += [
                 "A prediction also draws on similar rows, so it differs from its own rows' mean."
             ]
         return lines + steering_notes(tree)
-    lines = ["Rates are by weight."] * is_weighted(tree)
+    lines = ["Rates are by weight."] if is_weighted(tree) else []
     if estimates and shows_estimate(tree):
         lines.append(
             "A rate is observed. A score has the class weights in it, so it is no probability."
@@ -101,7 +104,6 @@ def decision_note(tree: Tree) -> str:
     if (factors := outcomes.class_weights) is not None and factors.min() < factors.max():
         most, least = factors.argmax(), np.where(factors > 0, factors, np.inf).argmin()
         times = wording.quantity(factors[most] / factors[least])
-        reasons += [f"a row of {names[most]} weighs as {times} of {names[least]}"] * bool(
-            most != least
-        )
+        if most != least:
+            reasons.append(f"a row of {names[most]} weighs as {times} of {names[least]}")
     return f"A less likely class can be the prediction: {', '.join(reasons)}." if reasons else ""

@@ -129,7 +129,7 @@ class Rules(Sequence[Rule], Tabular):
         tree, leaves = self._tree, self._tree.rule_leaves
         lines = [self.at_leaf(leaf).sentence() for leaf in leaves[~tree.is_other[leaves]].tolist()]
         notes = routing_notes(tree, None) + figure_notes(tree, estimates=False)
-        return "\n".join(lines + [""] * bool(notes) + notes)
+        return "\n".join([*lines, "", *notes] if notes else lines)
 
     def __repr__(self) -> str:
         if len(self) <= 60:
