@@ -30,6 +30,25 @@ def test_entries_are_in_exact_order_with_true_flags(values):
     assert (flags & ODD_CLASS > 0).tolist() == (labels[rows] % 2 == 1).tolist()
 
 
+@pytest.mark.parametrize("n_values", [1, 2, 40, 509, 510, 5000])
+def test_long_columns_of_few_values_are_in_exact_order(n_values):
+    """With the others in the pool, 509 values are the most that are sorted by counting."""
+    rng = np.random.default_rng(n_values)
+    pool = np.r_[rng.normal(size=n_values), np.nan, -np.inf, 1.0, 1 + 2**-52]
+    matrix, labels = rng.choice(pool, (25_000, 3)), rng.integers(2, size=25_000).astype(np.uint16)
+    entries = np.empty((3, len(matrix)), np.uint32)
+    with Workers(2) as workers:
+        sort_columns(matrix, labels, entries, workers)
+    for values, own in zip(matrix.T, entries, strict=True):
+        rows, expected = own >> FLAG_BITS, np.sort(values)
+        assert len(set(rows)) == len(rows)
+        np.testing.assert_array_equal(values[rows], expected)
+        starts = np.unique(expected, return_index=True)[1]
+        assert np.array_equal(np.flatnonzero(own & NEW_VALUE), starts)
+        assert np.array_equal(own & MISSING > 0, np.isnan(expected))
+        assert np.array_equal(own & ODD_CLASS > 0, labels[rows])
+
+
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("seed", range(24))
 def test_every_node_takes_the_best_split_of_the_lowest_column(seed, criterion):

@@ -18,6 +18,7 @@ from plaintree.tree.layout import BLEND, LEAF
 
 DEALT_AT_ONCE = 272  # Entries that are dealt from at a time.
 _CHUNK = DEALT_AT_ONCE - VECTOR_SIZE
+_FEW_ENTRIES = 16
 _LEAST_SHARE = 1e-6  # C4.5 sends no part of a missing row down a branch lighter than this.
 
 
@@ -247,6 +248,20 @@ def _deal_in_two(
         first, second = first + n_left, second + n_right
 
 
+@inline
+def _deal_few(
+    own: np.ndarray, renamed: np.ndarray, out: np.ndarray, starts: tuple[int, int]
+) -> None:
+    """As `_deal_in_two`, for so few entries that filling a vector would take longer."""
+    (first, second), boundary, owed = starts, starts[1] << FLAG_BITS, 3  # A bit for each side.
+    for at in range(own.size):
+        moved = renamed[own[at] >> FLAG_BITS]
+        side = int(moved >= boundary)
+        owed |= 3 * (own[at] & NEW_VALUE)
+        out[np.uint64(second if side else first)] = moved | own[at] & MISSING | owed >> side & 1
+        first, second, owed = first + 1 - side, second + side, owed & (2 - side)
+
+
 @section
 def _deal_among(
     own: np.ndarray, moves: np.ndarray, out: np.ndarray, children: np.ndarray, cursors: np.ndarray
@@ -296,7 +311,9 @@ def partition(
             if not node["is_simple"]:
                 _deal_among(own, moves, out, children, cursors)
             elif children[0]["is_open"] or children[1]["is_open"]:
-                _deal_in_two(
-                    own, moves[0], out, (children[0]["start"], children[1]["start"]), hands
-                )
+                starts = children[0]["start"], children[1]["start"]
+                if own.size <= _FEW_ENTRIES:
+                    _deal_few(own, moves[0], out, starts)
+                else:
+                    _deal_in_two(own, moves[0], out, starts, hands)
         slots[column], slots[spare] = slots[spare], slots[column]

@@ -2,7 +2,7 @@
 
 The top bits of a value and its row share 64 bits, because NumPy sorts plain integers several
 times faster than it sorts by a key. The few values that those bits cannot tell apart are then
-put into exact order.
+put into exact order. A long column of few values is sorted by counting them instead.
 """
 
 import numpy as np
@@ -15,6 +15,9 @@ from plaintree.threads import Workers
 _ALL_BITS = np.uint64(2**64 - 1)
 _SIGN = np.uint64(2**63)
 _ONE = np.uint64(1)
+_ROWS_WORTH_COUNTING = 20_000
+_FEW_VALUES, _SLOT_BITS = 512, 12  # The table of them is mostly empty, so that few collide.
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which hashes well.
 
 
 def sort_columns(
@@ -26,19 +29,61 @@ def sort_columns(
     row_bits = n_rows.bit_length() + 1
     # Several columns at a time, since reading one fetches its neighbours from memory anyway.
     group = min(width, max(2**16 // n_rows, min(8, -(-width // (2 * workers.size)))))
-    buffers = np.empty((workers.size, group, n_rows), np.uint64)
+    buffers = np.empty((workers.size, group + 1, n_rows), np.uint64)
 
     def sort_group(first: int, worker: int) -> None:
         keys = buffers[worker, : min(group, width - first)]
         dropped = np.zeros(len(keys), np.uint64)
         _pack(*cells, first, labels, row_bits, keys, dropped)
-        keys.sort()
+        if n_rows < _ROWS_WORTH_COUNTING:
+            keys.sort()
         for at, column in enumerate(range(first, first + len(keys))):
-            unsure = _unpack(*cells, column, row_bits, keys[at], dropped[at] > 0, entries[column])
+            own = keys[at]
+            if n_rows >= _ROWS_WORTH_COUNTING:
+                own = _sorted(own, row_bits, buffers[worker, -1], entries[column])
+            unsure = _unpack(*cells, column, row_bits, own, dropped[at] > 0, entries[column])
             if unsure:
-                _settle(matrix[:, column], entries[column], keys[at, :unsure])
+                _settle(matrix[:, column], entries[column], own[:unsure])
 
     workers.share(sort_group, range(0, width, group))
+
+
+def _sorted(keys: np.ndarray, row_bits: int, spare: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """The keys in order, in their own array or in `spare`. `slots` is scratch space."""
+    values, counts = np.zeros(2**_SLOT_BITS, np.uint64), np.zeros(2**_SLOT_BITS, np.int64)
+    if not _count_values(keys, np.uint64(row_bits), values, counts, slots):
+        keys.sort()
+        return keys
+    order = np.flatnonzero(counts)
+    order = order[values[order].argsort()]
+    counts[order] = counts[order].cumsum() - counts[order]
+    _place(keys, slots, counts, spare)
+    return spare
+
+
+@kernel
+def _count_values(
+    keys: np.ndarray, row_bits: np.uint64, values: np.ndarray, counts: np.ndarray, slots: np.ndarray
+) -> bool:
+    """Fill a hash table, and note each key's slot in it. Give up if the values are not few."""
+    n_values = 0
+    for at in range(keys.size):
+        value = keys[at] >> row_bits
+        slot = value * _SCATTER >> np.uint64(64 - _SLOT_BITS)
+        while values[slot] != value and counts[slot]:
+            slot = (slot + _ONE) & np.uint64(2**_SLOT_BITS - 1)
+        n_values += counts[slot] == 0
+        if n_values > _FEW_VALUES:
+            return False
+        values[slot], counts[slot], slots[at] = value, counts[slot] + 1, slot
+    return True
+
+
+@kernel
+def _place(keys: np.ndarray, slots: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    for at in range(keys.size):
+        out[np.uint64(starts[slots[at]])] = keys[at]
+        starts[slots[at]] += 1
 
 
 def _settle(values: np.ndarray, entries: np.ndarray, places: np.ndarray) -> None:

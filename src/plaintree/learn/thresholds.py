@@ -30,7 +30,7 @@ def grain(values: np.ndarray, kind: str) -> float:
 def readable_placer(table: Table) -> Placer:
     @cache
     def grain_of(column: int) -> float:
-        return grain(table.matrix[:, column], table.columns[column].kind)
+        return grain(np.ascontiguousarray(table.matrix[:, column]), table.columns[column].kind)
 
     def place(columns: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         grains = np.zeros(len(table.columns))
