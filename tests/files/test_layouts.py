@@ -85,6 +85,8 @@ SAVED = {
     )
     + "Total,7,2,1\n",
     "units": CLEAN.replace("ok\n", "ok\n,km2,%,\n"),
+    "dashes for no unit": CLEAN.replace("ok\n", "ok\n,-,-,\n"),
+    "underlined names": CLEAN.replace("ok\n", "ok\n----,----,----,--\n"),
     "one unit": CLEAN.replace("ok\n", "ok\n,(people),,\n"),
     "three header rows": CLEAN.replace(
         "ok\n",
@@ -104,6 +106,17 @@ def test_every_way_of_saving_gives_the_same_table(save, way):
     path = save(SAVED[way])
     assert read_table(path).to_pydict() == RIGHT
     assert pa.Table.from_batches(Batches(path)).to_pydict() == RIGHT
+
+
+def test_dashes_under_the_names_are_a_row_only_where_other_rows_have_them(save):
+    assert read_table(save("a,b\n---,-----\nx,u\ny,v\n")).to_pydict() == {
+        "a": ["x", "y"],
+        "b": ["u", "v"],
+    }
+    assert read_table(save("a,b\n-,-\n1,-\n2,5\n")).to_pydict() == {
+        "a": [None, 1, 2],
+        "b": [None, None, 5],
+    }
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,10 @@ def _is_more_header(rows: Sequence[Row], start: int, at: int) -> bool:
     """Whether a row under the names, such as one of units, does not fit the columns below it."""
     row, body = rows[at], [row for row in rows[at + 1 : HEAD_ROWS] if filled(row)]
     words = {column: _cell(row, column) for column in filled(row)}
+    if len(row) > 1 and words and not "".join(words.values()).strip("-–—"):
+        # It underlines the names, or says that they have no unit; unless the data has such cells.
+        cells = {(cell or "").strip(SPACE) for other in body for cell in other[:_COLUMNS_COMPARED]}
+        return cells.isdisjoint(words.values())
     words = {column: word for column, word in words.items() if _is_filled(word)}
     grouped = _in_groups(rows[start], row) if at == start + 1 else []
     over_measures, over_repeats, has_measures = [], 0, False
