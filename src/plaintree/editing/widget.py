@@ -17,7 +17,8 @@ _MOST_CANDIDATES = 50
 
 
 class EditorWidget(anywidget.AnyWidget):
-    _esm, _css = page_file("editor.js"), page_file("editor.css")
+    _esm = page_file("element.js") + page_file("editor.js")
+    _css = page_file("editor.css")
     view = traitlets.Dict().tag(sync=True)
 
     def __init__(self, editor: Any) -> None:

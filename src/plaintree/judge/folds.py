@@ -12,7 +12,7 @@ import numpy as np
 from plaintree.errors import InputError
 from plaintree.judge.copies import Likeness, copy_groups, likenesses
 from plaintree.schema import UNSEEN
-from plaintree.table.cells import cells_of, one_column
+from plaintree.table.cells import cells_of, one_column, sorted_distinct
 from plaintree.table.hashing import label_bits, mix, row_hashes
 from plaintree.table.training import Table
 from plaintree.values import is_missing
@@ -108,7 +108,7 @@ def _is_table_of_counts(table: Table, keys: np.ndarray, alike: Likeness) -> bool
     weights = table.weights
     if weights is None or weights.sum() >= 2**53 or (weights % 1).any() or alike.repeated < 0.5:
         return False
-    return len(np.unique(keys)) == len(keys)
+    return len(sorted_distinct(keys)) == len(keys)
 
 
 def _deal(keys: np.ndarray, *strata: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ _LEGIBLE, _FEW_LEAVES = 0.83, 24  # At that scale, its words are 8 points high.
 
 def to_html(tree: Tree, title: str | None = None) -> str:
     picture, items = foldable_svg(tree)
-    script = "".join(map(page_file, ("picture.js", "form.js", "tables.js")))
+    script = "".join(map(page_file, ("picture.js", "element.js", "form.js", "tables.js")))
     found, fields, rules = tree.findings, fields_of(tree), Rules(tree)
     estimate = found.estimate
     return render(

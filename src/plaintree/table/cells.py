@@ -166,8 +166,13 @@ def _factorize_array(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lowest, highest = int(values.min()), int(values.max())
         if lowest >= 0 and highest < 1024:  # Small codes are their own positions.
             return values, np.arange(highest + 1)
-    distinct = np.unique(values)
+    distinct = sorted_distinct(values)
     return np.searchsorted(distinct, values), distinct
+
+
+def sorted_distinct(values: np.ndarray) -> np.ndarray:
+    """`np.unique` hashes integers unless it must count them, and sorting is many times quicker."""
+    return np.unique(values, return_counts=True)[0]
 
 
 def one_column(values: Any, name: str) -> Any:

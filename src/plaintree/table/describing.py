@@ -12,7 +12,7 @@ import numpy as np
 from plaintree.errors import InputError, listed
 from plaintree.limits import MAX_CATEGORIES, check_limit
 from plaintree.schema import BLANK_WORDS, UNSEEN, Column, Value, calendar_places
-from plaintree.table.cells import Cells, not_a_value
+from plaintree.table.cells import Cells, not_a_value, sorted_distinct
 from plaintree.table.declared import Declared, column_positions
 from plaintree.table.encode import count_rows, encode_cells, encode_values, values_present
 from plaintree.table.frames import Frame
@@ -219,7 +219,7 @@ def _check_nothing_merged(column: Column, cells: Cells, encoded: np.ndarray) -> 
         if not at_risk:
             return
         known = ~np.isnan(encoded)
-        merged = len(np.unique(encoded[known])) < len(np.unique(values[known]))
+        merged = len(sorted_distinct(encoded[known])) < len(sorted_distinct(values[known]))
     if merged:
         raise InputError(
             f"Column {column.name!r} has values that differ by less than a tree can compare "

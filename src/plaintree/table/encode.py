@@ -21,8 +21,8 @@ def values_present(positions: np.ndarray, distinct: list[Any]) -> list[Any]:
     """The listed values that some row holds, without the blanks."""
     present = np.zeros(len(distinct), bool)
     present[positions] = True
-    held = (distinct[at] for at in np.flatnonzero(present).tolist())
-    return [cell for cell in held if not is_missing(cell)]
+    held = compress(distinct, present.tolist())
+    return [cell for cell in held if type(cell) in (int, str) or not is_missing(cell)]
 
 
 def encode_values(column: Column, values: Sequence[Any]) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from plaintree.table.cells import sorted_distinct
 from plaintree.table.hashing import row_hashes
 from plaintree.table.training import Table
 from plaintree.tree.layout import Layout
@@ -51,4 +52,4 @@ def _names_rows(rows: Table, at: int) -> bool:
         return False
     # Whole rows repeat. It names them if the other columns tell them apart too.
     others = rows.only([other for other in range(len(rows.columns)) if other != at])
-    return len(np.unique(row_hashes(others.matrix))) > len(rows) / 2
+    return len(sorted_distinct(row_hashes(others.matrix))) > len(rows) / 2

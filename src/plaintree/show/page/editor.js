@@ -1,12 +1,5 @@
 // Draws the editor's view, and sends each click to Python.
 
-// Strings among the children become text nodes, so a user's text is never read as HTML.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 function render({ model, el }) {
   const canvas = element("div", { className: "canvas" });
   const [score, panel] = [element("p", { className: "score" }), element("div", {})];

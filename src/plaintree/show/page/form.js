@@ -103,13 +103,6 @@ function percent(share) {
   return `${(100 * share).toLocaleString("en", { ...digits, roundingMode: "halfEven" })}%`;
 }
 
-// Strings among the children become text nodes, so a user's text is never read as HTML.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 function pathOf(end, values) {
   const list = element("ol", {});
   for (let step = end; step.before; step = step.before) {
