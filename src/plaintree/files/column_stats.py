@@ -33,7 +33,7 @@ class ColumnStats:
         self.fractional = self.has_clock = self.has_comma = self.beyond_int64 = False
         self.fractional_in: set[str] = set()  # 1,234 is whole in one style and not in the other.
         self.short_years: set[int] = set()  # Those that were written with two digits.
-        self._has_bare = self._ends_in_zero = False
+        self._has_bare = self._ends_in_zero = self._needs_point = False
         self.rounded = ""  # A whole number that float64 cannot hold.
         self.padded = ""  # A number with a leading zero.
         self.surely_elapsed = self.beyond_clock = self.too_many_words = False
@@ -119,7 +119,8 @@ class ColumnStats:
             if not self.rounded and max(map(abs, ends)) > 2**53:
                 self.rounded = str(next(iter(beyond_float(typed.cast(pa.string()))), ""))
         else:
-            fitting = ("point",) if self._rules_out_comma(cells, row) else MARKS
+            self._needs_point = self._needs_point or self._rules_out_comma(cells, row)
+            fitting = ("point",) if self._needs_point else MARKS
             self.fractional_in.add("point")
             self.fractional |= fitting != MARKS or bool(
                 (matches(cells.text, "[eE]") & present(typed)).any()
