@@ -144,12 +144,15 @@ def test_subtrees_are_the_cheapest_of_their_size(seed):
             left, right = (list(every_subtree(child)) for child in layout.children(node))
             yield from ((a + b, x + y) for a, x in left for b, y in right)
 
-    subtrees, listed = Subtrees(layout, costs, 100), list(every_subtree(0))
-    for size in {size for size, _ in listed}:
+    most = 5 if seed % 2 else 100
+    subtrees, listed = Subtrees(layout, costs, most), list(every_subtree(0))
+    assert len(subtrees.costs) == min(most, layout.is_leaf.sum())
+    for size in range(1, len(subtrees.costs) + 1):
         pruned, kept = layout.pruned(subtrees.splits(size))
         assert pruned.is_leaf.sum() == size
         least = min(cost for leaves, cost in listed if leaves == size)
         assert costs[kept[pruned.is_leaf]].sum() == pytest.approx(least)
+        assert subtrees.costs[size - 1] == pytest.approx(least)
 
 
 def test_a_depth_limit_looks_past_the_greedy_test():

@@ -4,6 +4,7 @@ import heapq
 
 import numpy as np
 
+from plaintree.kernel import kernel
 from plaintree.tree.layout import Layout
 
 _ROUNDING = 1e-12
@@ -51,31 +52,49 @@ class Subtrees:
     """The cheapest subtree of every size, for a binary layout: a knapsack at each node."""
 
     def __init__(self, layout: Layout, costs: np.ndarray, max_leaves: int) -> None:
-        self._first_child = layout.first_child.tolist()
-        self._tables = list(costs[:, None])  # Per node, the least cost with 1, 2, ... leaves.
-        for node in np.flatnonzero(~layout.is_leaf)[::-1].tolist():
-            first = self._first_child[node]
-            short, long = sorted(self._tables[first : first + 2], key=len)
-            table = np.empty(len(short) + len(long))
-            table[0], table[len(long) + 1 :] = costs[node], np.inf
-            np.add(long, short[0], out=table[1 : len(long) + 1])
-            for leaves, cost in enumerate(short.tolist()[1:], 2):
-                span = table[leaves : leaves + len(long)]
-                np.minimum(span, long + cost, out=span)
-            self._tables[node] = table[:max_leaves]
-        self.costs: np.ndarray = self._tables[0]
+        # Each node has a table of its least cost with 1, 2, ... leaves. They lie end to end.
+        sizes = layout.sum_up(layout.is_leaf.astype(np.intp)).clip(max=min(max_leaves, len(layout)))
+        starts = np.r_[0, sizes.cumsum()]
+        tables = np.full(starts[-1], np.inf)
+        tables[starts[:-1]] = costs
+        self._arrays = layout.first_child.astype(np.intp), starts, tables
+        _fill_tables(*self._arrays)
+        self.costs = tables[: starts[1]]
 
     def splits(self, n_leaves: int) -> np.ndarray:
-        splits, waiting = np.zeros(len(self._tables), bool), [(0, n_leaves)]
-        while waiting:
-            node, leaves = waiting.pop()
-            if leaves > 1:
-                splits[node], first = True, self._first_child[node]
-                left, right = self._tables[first : first + 2]
-                fewest, most = max(1, leaves - len(right)), min(len(left), leaves - 1)
-                on_left = fewest
-                if fewest < most:
-                    others = right[leaves - most - 1 : leaves - fewest][::-1]
-                    on_left += int((left[fewest - 1 : most] + others).argmin())
-                waiting += [(first, on_left), (first + 1, leaves - on_left)]
-        return splits
+        leaves = np.zeros_like(self._arrays[0])
+        leaves[0] = n_leaves
+        _share_leaves(*self._arrays, leaves)
+        return leaves > 1
+
+
+@kernel
+def _fill_tables(first_child: np.ndarray, starts: np.ndarray, tables: np.ndarray) -> None:
+    """From the last node up, try every way of sharing a number of leaves between its children."""
+    for node in range(first_child.size - 1, -1, -1):
+        own, left, right = starts[node], first_child[node], first_child[node] + 1
+        size = starts[node + 1] - own
+        if size == 1:
+            continue
+        for on_left in range(starts[left + 1] - starts[left]):
+            for on_right in range(min(starts[right + 1] - starts[right], size - on_left - 1)):
+                cost = tables[starts[left] + on_left] + tables[starts[right] + on_right]
+                if cost < tables[own + on_left + on_right + 1]:
+                    tables[own + on_left + on_right + 1] = cost
+
+
+@kernel
+def _share_leaves(
+    first_child: np.ndarray, starts: np.ndarray, tables: np.ndarray, leaves: np.ndarray
+) -> None:
+    """From the root down, give each child its part of its parent's leaves in the cheapest way."""
+    for node in range(leaves.size):
+        if leaves[node] < 2:
+            continue
+        left, right, least = first_child[node], first_child[node] + 1, np.inf
+        fewest = max(1, leaves[node] - (starts[right + 1] - starts[right]))
+        for on_left in range(fewest, min(starts[left + 1] - starts[left] + 1, leaves[node])):
+            on_right = leaves[node] - on_left
+            cost = tables[starts[left] + on_left - 1] + tables[starts[right] + on_right - 1]
+            if on_left == fewest or cost < least:
+                least, leaves[left], leaves[right] = cost, on_left, on_right
