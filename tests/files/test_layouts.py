@@ -119,6 +119,15 @@ def test_dashes_under_the_names_are_a_row_only_where_other_rows_have_them(save):
     }
 
 
+def test_an_underline_over_numbers_is_header_though_another_column_has_dashes(save):
+    path = save("id,n,note\n--,---,-----\n1,5,a\n2,6,--\n3,7,b\n")
+    assert read_table(path).to_pydict() == {
+        "id": [1, 2, 3],
+        "n": [5, 6, 7],
+        "note": ["a", "--", "b"],
+    }
+
+
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [

@@ -87,14 +87,20 @@ def _with_groups(top: list[str], below: Row) -> list[str]:
     return names
 
 
+def _is_row_of_dashes(row: Row, body: Sequence[Row]) -> bool:
+    """One that underlines the names, or says that they have no unit. The data has no such cells."""
+    words = {_cell(row, column) for column in filled(row)}
+    if len(row) < 2 or not words or "".join(words).strip("-–—"):
+        return False
+    return words.isdisjoint(_cell(other, at) for other in body for at in range(_COLUMNS_COMPARED))
+
+
 def _is_more_header(rows: Sequence[Row], start: int, at: int) -> bool:
     """Whether a row under the names, such as one of units, does not fit the columns below it."""
     row, body = rows[at], [row for row in rows[at + 1 : HEAD_ROWS] if filled(row)]
+    if _is_row_of_dashes(row, body):
+        return True
     words = {column: _cell(row, column) for column in filled(row)}
-    if len(row) > 1 and words and not "".join(words.values()).strip("-–—"):
-        # It underlines the names, or says that they have no unit; unless the data has such cells.
-        cells = {(cell or "").strip(SPACE) for other in body for cell in other[:_COLUMNS_COMPARED]}
-        return cells.isdisjoint(words.values())
     words = {column: word for column, word in words.items() if _is_filled(word)}
     grouped = _in_groups(rows[start], row) if at == start + 1 else []
     over_measures, over_repeats, has_measures = [], 0, False
