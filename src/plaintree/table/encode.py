@@ -22,7 +22,7 @@ def values_present(positions: np.ndarray, distinct: list[Any]) -> list[Any]:
     present = np.zeros(len(distinct), bool)
     present[positions] = True
     held = compress(distinct, present.tolist())
-    return [cell for cell in held if type(cell) in (int, str) or not is_missing(cell)]
+    return [cell for cell in held if not is_missing(cell)]
 
 
 def encode_values(column: Column, values: Sequence[Any]) -> np.ndarray:
